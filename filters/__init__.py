@@ -1,0 +1,1 @@
+"""Band names, aliases and provenance, as data."""

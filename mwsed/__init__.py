@@ -1,0 +1,25 @@
+"""Bayesian galaxy SED fitting with the Prospector-α model."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `mwsed --help` does not wait for numba and astropy.
+_HOME_OF = {
+    "Band": "photometry.bands",
+    "Grid": "grids.grid",
+    "MwsedError": "errors",
+    "Photometry": "photometry.photometry",
+}
+__all__ = list(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'mwsed' has no attribute {name!r}")
+    return getattr(import_module(f"mwsed.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

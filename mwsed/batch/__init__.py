@@ -1,0 +1,1 @@
+"""Fitting many galaxies into an output folder."""

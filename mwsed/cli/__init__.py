@@ -1,0 +1,21 @@
+"""The command line: it parses, calls the library and prints.
+
+Command modules import the library inside their functions, so that `--help` is quick.
+"""
+
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+from mwsed.cli.app import app
+from mwsed.errors import MwsedError
+
+
+def main() -> None:
+    # Each module of this package adds its commands to `app` when it is imported.
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
+    try:
+        app(prog_name="mwsed")
+    except MwsedError as error:
+        sys.exit(f"mwsed: error: {error}")

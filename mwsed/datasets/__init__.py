@@ -1,0 +1,1 @@
+"""Pinned downloads of public data sets, and their readers."""

@@ -1,0 +1,18 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MwsedError(Exception):
+    """A problem that the user can mend. The message is one line: the cause, then the remedy.
+
+    It is no ValueError, because Prospector turns those into a probability of zero.
+    """
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return " Did you mean a, b?" with the nearest known names, or nothing if none is near."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = get_close_matches(name.lower(), by_lower_case, n=3, cutoff=0.5)
+    return f" Did you mean {', '.join(by_lower_case[n] for n in nearest)}?" if nearest else ""

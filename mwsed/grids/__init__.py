@@ -1,0 +1,1 @@
+"""Stellar, nebular and dust tables: the Grid, its file and its builders."""

@@ -1,0 +1,54 @@
+"""The envelope shared by mwsed's HDF5 files: a kind, a format version, and atomic writing."""
+
+import io
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from mwsed.errors import MwsedError
+from mwsed.files import atomic_path
+
+
+def write_json(node: h5py.HLObject, **values: Any) -> None:
+    """Store attributes as JSON text, which is also what Prospector's reader expects."""
+    for name, value in values.items():
+        node.attrs[name] = json.dumps(value)
+
+
+def read_json(node: h5py.HLObject, name: str) -> Any:
+    return json.loads(node.attrs[name])
+
+
+@contextmanager
+def create_file(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
+    # Built in memory, because HDF5 cannot recover from a write that fails on a full disk.
+    image = io.BytesIO()
+    with h5py.File(image, "w", libver=("v110", "v110")) as file:
+        write_json(file, mwsed_kind=kind, mwsed_format=version)
+        yield file
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(image.getbuffer())
+
+
+@contextmanager
+def open_file(path: Path, kind: str, version: int, remedy: str) -> Iterator[h5py.File]:
+    """Open a file of this kind and at most this version; any damage becomes a MwsedError."""
+    if not path.is_file():
+        raise MwsedError(f"There is no {kind} file {path}. Check the path.")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            if file.attrs.get("mwsed_kind") != json.dumps(kind):
+                raise MwsedError(f"{path} is not an mwsed {kind} file. {remedy}")
+            if read_json(file, "mwsed_format") > version:
+                raise MwsedError(f"{path} was written by a newer mwsed. Upgrade mwsed to open it.")
+            yield file
+    except PermissionError as error:
+        raise MwsedError(f"You may not read {path}. Change its permissions.") from error
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise MwsedError(
+            f"{path} is truncated, damaged or not an mwsed {kind} file. {remedy}"
+        ) from error

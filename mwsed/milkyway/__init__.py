@@ -1,0 +1,1 @@
+"""The Milky Way's SED (Fielder et al. 2021)."""

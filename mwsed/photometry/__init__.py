@@ -1,0 +1,1 @@
+"""Bands, one galaxy's photometry, and catalogues."""

@@ -1,0 +1,1 @@
+"""The posterior checks of Leja et al. 2017."""

@@ -1,0 +1,1 @@
+"""Prospector parameter files."""
