@@ -1,0 +1,67 @@
+"""The look of the figures, set on each one, so that the user's matplotlib settings stay theirs."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+# Okabe & Ito's colours, which colour-blind readers can tell apart.
+BLUE, RED, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
+    "#0072b2",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+)
+INK, GREY = "#1c2430", "#8a94a0"
+
+PAGE_WIDTH = 9.0  # inches
+# Fixed margins in inches: a layout engine would draw each figure twice.
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.75, 0.15, 0.55, 0.3
+
+
+def blank_figure(width: float, height: float) -> Figure:
+    """A figure that pyplot does not know of, so it needs no display and no closing."""
+    figure = Figure(figsize=(width, height), facecolor="white")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def new_figure(
+    rows: int = 1,
+    columns: int = 1,
+    *,
+    width: float = PAGE_WIDTH,
+    height: float = 3.6,
+    **subplots: Any,
+) -> tuple[Figure, Any]:
+    """Like `pyplot.subplots`, with room for each panel's axis labels and title. Sizes in inches."""
+    figure = blank_figure(width, height)
+    figure.subplots_adjust(
+        left=_LEFT / width,
+        right=1 - _RIGHT / width,
+        bottom=_BOTTOM / height,
+        top=1 - _TOP / height,
+        wspace=(_LEFT + _RIGHT) / (width / columns - _LEFT - _RIGHT),
+        hspace=(_BOTTOM + _TOP) / (height / rows - _BOTTOM - _TOP),
+    )
+    axes = figure.subplots(rows, columns, **subplots)
+    for panel in np.ravel(axes):
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.tick_params(labelsize=9)
+        panel.set_prop_cycle(color=PALETTE)
+    return figure, axes
+
+
+def log_axis(panel: Axes, which: str) -> None:
+    """Make "x" or "y" logarithmic, with plain labels: typeset powers of ten are slow to draw."""
+    panel.set(**{f"{which}scale": "log"})
+    axis = getattr(panel, f"{which}axis")
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(NullLocator())
