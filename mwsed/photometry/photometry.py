@@ -1,8 +1,10 @@
 """One galaxy's photometry."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +12,11 @@ from numpy.typing import ArrayLike
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
 from mwsed.photometry.bands import Band, as_band
+from mwsed.photometry.units import MAGNITUDES_PER_E_FOLD, UNIT_CHOICES, flux_unit
 
-MAGNITUDES_PER_E_FOLD = 2.5 / np.log(10)
+MAX_REDSHIFT = 10.0
+MIN_REDSHIFT = -0.01  # 3,000 km/s of approach, beyond any galaxy's
+MAX_BANDS = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +37,17 @@ class Photometry:
     distance_mpc: float | None = None
     mag_covariance: Array | None = None
 
+    def __post_init__(self) -> None:
+        _check_bands(
+            self.bands, fluxes=self.maggies, errors=self.maggies_err, limits=self.upper_limit
+        )
+        _check_fluxes(self)
+        _check_distance(self.redshift, self.distance_mpc)
+        if self.mag_covariance is not None:
+            _check_covariance(self.mag_covariance, len(self.bands))
+            if self.upper_limit.any():
+                raise MwsedError("Upper limits need independent errors. Leave out the covariance.")
+
     @classmethod
     def from_fluxes(
         cls,
@@ -39,24 +55,38 @@ class Photometry:
         flux: ArrayLike,
         error: ArrayLike,
         *,
-        unit: str,
+        unit: str | None = None,
         redshift: float | None,
         distance_mpc: float | None = None,
         upper_limit: ArrayLike | None = None,
         id: str = "galaxy",
     ) -> Self:
-        """Photometry with independent errors."""
-        if unit != "maggies":
-            raise MwsedError(f"Unknown unit {unit!r}. Use maggies.")
-        limits = np.zeros(len(bands)) if upper_limit is None else upper_limit
+        """Photometry with independent errors.
+
+        `unit` is Jy, mJy, uJy, nJy, maggies, nanomaggies, ABmag, Vegamag or any flux density
+        that astropy knows. Quantities carry their own. A masked band is left out.
+        """
+        curves = tuple(map(as_band, bands))
+        value_unit, error_unit = _unit_of(flux, unit), _unit_of(error, unit)
+        if value_unit is None:
+            raise MwsedError(f"The fluxes have no unit. Give unit= as one of {UNIT_CHOICES}.")
+        of_values = flux_unit(value_unit)
+        of_errors = flux_unit(error_unit or value_unit)
+        values, errors = _plain(flux), _plain(error)
+        limits = np.zeros(len(curves), bool) if upper_limit is None else np.array(upper_limit, bool)
+        _check_bands(curves, fluxes=values, errors=errors, limits=limits)
+
+        used = np.flatnonzero(~np.broadcast_to(getattr(flux, "mask", False), values.shape))
+        maggies = {n: of_values.to_maggies(values[n], curves[n]) for n in used}
+        maggies_err = [of_errors.error_to_maggies(errors[n], maggies[n], curves[n]) for n in used]
         return cls(
-            id=id,
-            bands=tuple(map(as_band, bands)),
-            maggies=np.asarray(flux, float),
-            maggies_err=np.asarray(error, float),
-            upper_limit=np.asarray(limits, bool),
-            redshift=redshift,
-            distance_mpc=distance_mpc,
+            id=str(id),
+            bands=tuple(curves[n] for n in used),
+            maggies=np.array(list(maggies.values())),
+            maggies_err=np.array(maggies_err),
+            upper_limit=limits[used],
+            redshift=_number(redshift, ""),
+            distance_mpc=_number(distance_mpc, "Mpc"),
         )
 
     @classmethod
@@ -71,15 +101,109 @@ class Photometry:
         id: str = "galaxy",
     ) -> Self:
         """AB magnitudes whose errors are Gaussian in magnitude, with a full covariance."""
-        maggies = 10 ** (-0.4 * np.asarray(magnitudes, float))
-        covariance = np.asarray(covariance, float)
+        curves = tuple(map(as_band, bands))
+        maggies, covariance = 10 ** (-0.4 * _plain(magnitudes)), _plain(covariance)
+        _check_bands(curves, magnitudes=maggies)
+        _check_covariance(covariance, len(curves))
         return cls(
-            id=id,
-            bands=tuple(map(as_band, bands)),
+            id=str(id),
+            bands=curves,
             maggies=maggies,
             maggies_err=maggies * np.sqrt(np.diag(covariance)) / MAGNITUDES_PER_E_FOLD,
-            upper_limit=np.zeros(len(bands), bool),
-            redshift=redshift,
-            distance_mpc=distance_mpc,
+            upper_limit=np.zeros(len(curves), bool),
+            redshift=_number(redshift, ""),
+            distance_mpc=_number(distance_mpc, "Mpc"),
             mag_covariance=covariance,
+        )
+
+    def fingerprint(self) -> str:
+        """SHA-256 of everything that a fit sees."""
+        place = [None if x is None else float(x) for x in (self.redshift, self.distance_mpc)]
+        digest = hashlib.sha256(repr([self.id, place, [b.digest for b in self.bands]]).encode())
+        for array in (self.maggies, self.maggies_err, self.upper_limit, self.mag_covariance):
+            if array is not None:
+                digest.update(np.asarray(array, "<f8").tobytes())
+        return digest.hexdigest()
+
+
+def _unit_of(values: Any, stated: str | None) -> str | None:
+    """The unit that a Quantity or column carries, else the stated one."""
+    own = str(getattr(values, "unit", None) or "")
+    if own in ("", "mag"):  # a bare "mag" does not say AB or Vega
+        return None if stated is None else str(stated)
+    if stated is not None and flux_unit(own) != flux_unit(str(stated)):
+        raise MwsedError(f"The values are in {own}, but unit= says {stated}. Leave out unit=.")
+    return own
+
+
+def _plain(values: Any) -> Array:
+    """A float copy without unit, with NaN for what is masked."""
+    try:
+        return np.where(getattr(values, "mask", False), np.nan, np.array(values, float))
+    except (TypeError, ValueError) as error:
+        raise MwsedError(f"The photometry is not all numbers ({error}). Mend it.") from error
+
+
+def _number(value: Any, unit: str) -> float | None:
+    if value is None:
+        return None
+    return float(value.to_value(unit) if hasattr(value, "to_value") else value)
+
+
+def _check_bands(bands: Sequence[Band], **arrays: Array) -> None:
+    if not 0 < len(bands) <= MAX_BANDS:
+        raise MwsedError(f"There are {len(bands)} bands with data. Give 1 to {MAX_BANDS}.")
+    name, count = Counter(band.name for band in bands).most_common(1)[0]
+    if count > 1:
+        raise MwsedError(f"The band {name} is given {count} times. Keep one measurement.")
+    for what, array in arrays.items():
+        if np.shape(array) != (len(bands),):
+            raise MwsedError(
+                f"There are {len(bands)} bands, but the {what} have shape {np.shape(array)}. "
+                "Give one for each band."
+            )
+
+
+def _check_fluxes(photometry: Photometry) -> None:
+    flux, error = photometry.maggies, photometry.maggies_err
+    faults = {
+        "flux in {} is not a finite number. Mend it": ~np.isfinite(flux),
+        "error in {} is missing or infinite. Give its 1σ error": ~np.isfinite(error),
+        "error in {} is not positive. Give its 1σ error": error <= 0,
+    }
+    for fault, found in faults.items():
+        if found.any():
+            band = photometry.bands[found.argmax()]
+            raise MwsedError(f"The {fault.format(band.name)}, or leave the band out.")
+
+
+def _check_distance(redshift: float | None, distance_mpc: float | None) -> None:
+    if distance_mpc is not None and not 0 < distance_mpc < np.inf:
+        raise MwsedError(
+            f"The distance is {distance_mpc:g} Mpc. Give a positive one, or leave it out."
+        )
+    if redshift is None:
+        return
+    if redshift <= 0 and distance_mpc is None:
+        raise MwsedError(f"Redshift {redshift:g} gives no distance. Give distance_mpc as well.")
+    if not MIN_REDSHIFT <= redshift <= MAX_REDSHIFT:
+        raise MwsedError(
+            f"Redshift {redshift:g} is outside {MIN_REDSHIFT:g} to {MAX_REDSHIFT:g}. "
+            "Mend it; if it is a velocity, divide it by c."
+        )
+
+
+def _check_covariance(covariance: Array, size: int) -> None:
+    if covariance.shape != (size, size):
+        raise MwsedError(
+            f"The covariance has shape {covariance.shape}. Give {size} × {size}, one row a band."
+        )
+    if not np.isfinite(covariance).all():
+        raise MwsedError("The covariance holds values that are not finite. Mend them.")
+    if np.abs(covariance - covariance.T).max() > 1e-8 * np.abs(covariance).max():
+        raise MwsedError("The covariance is not symmetric. Give the whole matrix, in mag².")
+    eigenvalues = np.linalg.eigvalsh(covariance)
+    if eigenvalues[0] <= size * np.finfo(float).eps * eigenvalues[-1]:
+        raise MwsedError(
+            "The covariance is not positive definite. Give every band some error of its own."
         )
