@@ -43,6 +43,10 @@ def files_of(data_set: str) -> list[str]:
     return names
 
 
+def is_downloaded(name: str) -> bool:
+    return (data_folder() / name).is_file()
+
+
 def fetch(name: str) -> Path:
     """The checked path of a file such as "brown2014/table1.fits", downloaded if it is not there."""
     pinned = registry()[name]
