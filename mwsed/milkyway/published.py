@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mwsed.milkyway.sed import SED
+from mwsed.milkyway.sed import SED, covariance_of_colors
 
 SOURCE = "Fielder et al. (2021), Tables 2 and 4"
 
@@ -37,6 +37,6 @@ def published_sed() -> SED:
     return SED(
         bands=tuple(COLORS),
         abs_mag=ABS_MAG_R + colors,
-        covariance=ABS_MAG_R_ERR**2 + np.diag(errors**2),
+        covariance=covariance_of_colors(ABS_MAG_R_ERR, errors),
         source=SOURCE,
     )

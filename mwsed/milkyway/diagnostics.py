@@ -1,0 +1,136 @@
+"""Where a galaxy lies among others: green valleys and transition zones (Fielder et al., §4.1)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from mwsed.arrays import Array
+from mwsed.milkyway.sed import SED
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """An axis of a diagram: the difference of two magnitudes or of two logarithmic properties."""
+
+    label: str
+    plus: str
+    minus: str | None = None
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {self.plus: 1.0} | ({self.minus: -1.0} if self.minus else {})
+
+    def of(self, columns: Mapping[str, Array]) -> Array:
+        return np.sum([weight * columns[name] for name, weight in self.weights.items()], axis=0)
+
+
+LOG_MASS = Quantity("log M★ [M☉]", "log_mass")
+LOG_SSFR = Quantity("log sSFR [1/yr]", "log_sfr", "log_mass")
+NUV_R = Quantity("NUV − r", "galex_NUV", "sdss_r0")
+U_R = Quantity("u − r", "sdss_u0", "sdss_r0")
+G_R = Quantity("g − r", "sdss_g0", "sdss_r0")
+W1_W2 = Quantity("W1 − W2", "wise_w1", "wise_w2")
+W2_W3 = Quantity("W2 − W3", "wise_w2", "wise_w3")
+W3_W4 = Quantity("W3 − W4", "wise_w3", "wise_w4")
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A strip between two populations. Its edges are `edges` + `mass_slope` × log M★."""
+
+    quantity: Quantity
+    edges: tuple[float, float]
+    regions: tuple[str, str, str]  # below, within and above
+    reference: str
+    mass_slope: float = 0.0
+
+    def edges_at(self, log_mass: Array) -> Array:
+        return np.add.outer(self.edges, self.mass_slope * log_mass)
+
+
+_BY_COLOR = ("blue cloud", "green valley", "red sequence")
+U_R_VALLEY = Zone(U_R, (-0.75, -0.24), _BY_COLOR, "Schawinski et al. 2014", mass_slope=0.25)
+# The lower edge is 0.6 + 0.06 (log M − 10).
+G_R_VALLEY = Zone(G_R, (0.0, 0.1), _BY_COLOR, "Mendel et al. 2013", mass_slope=0.06)
+NUV_R_VALLEY = Zone(NUV_R, (4.0, 5.0), _BY_COLOR, "Salim 2014")
+SSFR_TRANSITION = Zone(
+    LOG_SSFR, (-11.8, -10.8), ("quiescent", "transitional", "star-forming"), "Salim 2014"
+)
+INFRARED_TRANSITION = Zone(
+    W2_W3,
+    (-1.035, 0.565),
+    ("early type", "infrared transition zone", "star-forming"),
+    "Alatalo et al. 2014",
+)
+ZONES = (U_R_VALLEY, G_R_VALLEY, NUV_R_VALLEY, SSFR_TRANSITION, INFRARED_TRANSITION)
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """A galaxy's magnitudes, log mass and log SFR, as one Gaussian.
+
+    An SED does not record how its errors follow those of the mass and SFR, so they are taken as
+    independent. The zones' edges depend so weakly on mass that the verdicts hardly feel it.
+    """
+
+    names: tuple[str, ...]
+    mean: Array
+    covariance: Array
+
+    @classmethod
+    def of(cls, sed: SED) -> "Position":
+        known = [sed.properties[name] for name in ("log_mass", "log_sfr")]
+        covariance = np.diag([0.0] * len(sed.bands) + [entry.error**2 for entry in known])
+        covariance[: len(sed.bands), : len(sed.bands)] = sed.covariance
+        return cls(
+            sed.bands + tuple(entry.name for entry in known),
+            np.append(sed.abs_mag, [entry.value for entry in known]),
+            covariance,
+        )
+
+    def has(self, *quantities: Quantity) -> bool:
+        return all(name in self.names for quantity in quantities for name in quantity.weights)
+
+    def project(self, *quantities: Quantity) -> tuple[Array, Array]:
+        """The mean and covariance of these quantities."""
+        weights = np.array([[q.weights.get(name, 0.0) for name in self.names] for q in quantities])
+        return weights @ self.mean, weights @ self.covariance @ weights.T
+
+
+@dataclass(frozen=True)
+class Verdict:
+    zone: Zone
+    value: float
+    error: float
+    edges: tuple[float, float]  # at the galaxy's mass
+    probabilities: tuple[float, float, float]  # of the zone's three regions
+
+    @property
+    def region(self) -> str:
+        """The most probable region."""
+        return self.zone.regions[int(np.argmax(self.probabilities))]
+
+
+def verdicts(sed: SED) -> list[Verdict]:
+    """A verdict for each zone whose bands the SED has."""
+    position = Position.of(sed)
+    return [_verdict(zone, position) for zone in ZONES if position.has(zone.quantity)]
+
+
+def _verdict(zone: Zone, position: Position) -> Verdict:
+    (value, log_mass), covariance = position.project(zone.quantity, LOG_MASS)
+    low, high = zone.edges_at(log_mass)
+    from_edge = np.array([1.0, -zone.mass_slope])
+    # A user may set a property with no error at all.
+    spread = NormalDist(value, max(math.sqrt(from_edge @ covariance @ from_edge), 1e-12))
+    below, not_above = spread.cdf(low), spread.cdf(high)
+    return Verdict(
+        zone,
+        value=float(value),
+        error=math.sqrt(covariance[0, 0]),
+        edges=(low, high),
+        probabilities=(below, not_above - below, 1 - not_above),
+    )
