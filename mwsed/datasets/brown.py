@@ -13,7 +13,8 @@ from astropy.io.fits.verify import VerifyWarning
 from mwsed.arrays import Array
 from mwsed.datasets.fetch import fetch
 from mwsed.errors import MwsedError, did_you_mean
-from mwsed.photometry.photometry import MAGNITUDES_PER_E_FOLD, Photometry
+from mwsed.photometry.photometry import Photometry
+from mwsed.photometry.units import JANSKYS_PER_MAGGIE, MAGNITUDES_PER_E_FOLD
 
 # sedpy name: the column of magnitudes in table 3, and that of extinctions in table 4.
 # Swift U and V, the IRS peak-up channels and the uncorrected W4 are left out, as in Leja et al.
@@ -56,7 +57,6 @@ MIPS_24_CORRECTION = -0.03542
 CORRUPT_EXTINCTION = ("UGCA 166", "UGCA 219", "UM 461", "UGC 06850", "Mrk 0930")
 # A/E(B−V): the medians over table 4.
 EXTINCTION_PER_REDDENING = {"twomass_J": 0.80, "twomass_H": 0.55, "twomass_Ks": 0.37}
-JANSKY_PER_MAGGIE = 10 ** (0.4 * 8.9)
 SPEED_OF_LIGHT_KM_S = 299_792.458
 OPTICAL_SOURCE = 1  # the spectra's other rows are a model (0), Akari (2) and Spitzer (3)
 
@@ -111,9 +111,17 @@ class AtlasGalaxy:
         )
 
     def spectrum(self) -> ObservedSpectrum:
-        rows = np.loadtxt(self.locate(f"brown2014/spectra/{self.name.replace(' ', '_')}_spec.dat"))
+        rows = self._spectrum_rows()
         rest, flux, observed, _ = rows[rows[:, 3] == OPTICAL_SOURCE].T
         return ObservedSpectrum(rest, observed, flux)
+
+    def whole_spectrum(self) -> tuple[Array, Array]:
+        """Rest wavelength (Å) and f_λ from the UV to the mid IR; a model fills the data's gaps."""
+        rest, flux, _, _ = self._spectrum_rows().T
+        return rest, flux
+
+    def _spectrum_rows(self) -> Array:
+        return np.loadtxt(self.locate(f"brown2014/spectra/{self.name.replace(' ', '_')}_spec.dat"))
 
 
 def name_key(name: str) -> str:
@@ -190,7 +198,7 @@ def _corrected_fluxes(
 def _herschel_fluxes(row: dict[str, str]) -> dict[str, tuple[float, float]]:
     """The file is in Jy, with 0 for a missing flux."""
     return {
-        band: (flux / JANSKY_PER_MAGGIE, float(row[f"{column}_unc"]) / JANSKY_PER_MAGGIE)
+        band: (flux / JANSKYS_PER_MAGGIE, float(row[f"{column}_unc"]) / JANSKYS_PER_MAGGIE)
         for band, column in FAR_IR.items()
         if (flux := float(row[column])) > 0
     }

@@ -20,12 +20,15 @@ DATA_FOLDERS = ("ISOCHRONES", "SPECTRA", "data", "dust", "nebular")
 # What the child process prints to its parent.
 PROGRESS, DONE = "mwsed-progress", "mwsed-done"
 
+DATA_COMMIT = "bd187a0"  # of FSPS's repository: the files that python-fsps 0.5 reads
 GET_DATA = (
-    "`git clone https://github.com/cconroy20/fsps.git fsps-data; export SPS_HOME=$PWD/fsps-data`"
+    "`export SPS_HOME=$PWD/fsps-data; git clone https://github.com/cconroy20/fsps.git fsps-data; "
+    f"git -C fsps-data checkout {DATA_COMMIT}`"
 )
 MATCH_VERSIONS = (
     "If SPS_HOME is incomplete or of another version than python-fsps, mend it with "
-    '`git -C "$SPS_HOME" pull` and `pip install "fsps==0.5.*"`.'
+    f'`git -C "$SPS_HOME" fetch; git -C "$SPS_HOME" checkout {DATA_COMMIT}; '
+    'pip install "fsps==0.5.*"`.'
 )
 
 
