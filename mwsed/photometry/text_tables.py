@@ -44,11 +44,11 @@ def read_text(lines: Iterator[str]) -> Table:
     )
     if decimal_mark == ",":
         table.meta["notes"].append("decimal commas")
-    if any(map(_is_content, head[: layout.header_line])):
+    if any(map(_is_content, head[: max(layout.header_line, 0)])):
         table.meta["notes"].append(f"header on line {layout.header_line + 1}")
     rows = _rows(chain(body[skipped:], lines), layout, layout.header_line + 1 + skipped, table.meta)
     for number, cells in enumerate(_transpose(rows, len(layout.names))):
-        name, unit = layout.names[number] or f"column {number + 1}", units[number]
+        name, unit = layout.names[number] or f"col{number + 1}", units[number]
         if (match := _UNIT_IN_NAME.fullmatch(name)) and _is_unit(match[2]):
             name, unit = match[1], match[2]
         if name in table.colnames:
@@ -133,12 +133,22 @@ def _find_layout(head: list[str]) -> _Layout:
             score = (matches * len(names), distinct, not _is_comment(head[number]))
             if matches and score > best_score:
                 best, best_score = _Layout(delimiter, names, number), score
+    best = best or _bare_numbers(head)
     if best is None:
         raise MwsedError(
             "found no line of column names followed by rows with as many values. Give a header "
             "and at least one row; if spaces separate the columns, quote names with spaces."
         )
     return best
+
+
+def _bare_numbers(head: list[str]) -> _Layout | None:
+    """A table of numbers may go without a header."""
+    for delimiter in DELIMITERS:
+        rows = [_cells(line, delimiter) for line in head if _is_content(line)]
+        if rows and all(len(row) > 1 and all(map(_is_number, row)) for row in rows):
+            return _Layout(delimiter, [""] * len(rows[0]), header_line=-1)
+    return None
 
 
 def _units_below_header(body: list[str], layout: _Layout) -> tuple[list[str], int]:

@@ -1,0 +1,176 @@
+"""Running one function on many items: in this process, on local cores, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+import loky
+from threadpoolctl import threadpool_limits
+
+from mwsed.errors import MwsedError
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+_TASKS_A_WORKER = 3  # enough that none waits, and few enough that memory stays flat
+_CONNECT_SECONDS = 15
+
+
+class WorkerDied(MwsedError):
+    """Stands for the value of an item that ends every process which takes it."""
+
+    def __init__(self) -> None:
+        super().__init__("Its worker process died repeatedly. Check the memory, and run again.")
+
+
+def parallel_map(
+    function: Callable[[Item], Value],
+    items: Iterable[Item],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[Value]:
+    """`function` of each item, in order. `jobs` defaults to all cores."""
+    values = {}
+    numbered = completed(partial(_on_second, function), enumerate(items), jobs, scheduler)
+    for (number, _), value in numbered:
+        if isinstance(value, WorkerDied):
+            raise value
+        values[number] = value
+    return [values[number] for number in range(len(values))]
+
+
+def completed(
+    function: Callable[[Item], Value],
+    items: Iterable[Item],
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[tuple[Item, Value | WorkerDied]]:
+    """Yield each item with its value as it finishes, taking items only as they are needed."""
+    if jobs is not None and jobs < 1:
+        raise MwsedError(f"jobs is {jobs}. Give 1 or more, or None for all cores.")
+    task = partial(_on_one_thread, function)
+    remaining = iter(items)
+    first = list(islice(remaining, jobs or loky.cpu_count()))
+    remaining = chain(first, remaining)
+    if first and scheduler is not None:
+        yield from _on_cluster(task, remaining, scheduler)
+    elif len(first) > 1:
+        yield from _on_cores(task, remaining, workers=len(first))
+    else:
+        yield from ((item, task(item)) for item in remaining)
+
+
+def _on_second(function: Callable[[Item], Value], pair: tuple[int, Item]) -> Value:
+    return function(pair[1])
+
+
+def _on_one_thread(function: Callable[[Item], Value], item: Item) -> Value:
+    # Threaded sums round differently, so results would otherwise depend on where they ran.
+    with threadpool_limits(1):
+        return function(item)
+
+
+def _finished(
+    submit: Callable[[Item], Future],
+    items: Iterator[Item],
+    running: dict[Future, Item],
+    window: Callable[[], int],
+) -> Iterator[Future]:
+    """Keep `running` filled, and yield its futures as they finish. The caller removes them."""
+    while True:
+        for item in islice(items, max(window() - len(running), 0)):
+            try:
+                running[submit(item)] = item
+            except BrokenExecutor as error:
+                refused: Future = Future()
+                refused.set_exception(error)
+                running[refused] = item
+        if not running:
+            return
+        yield from wait(running, return_when=FIRST_COMPLETED).done
+
+
+def _on_cores(
+    task: Callable[[Item], Value], items: Iterator[Item], workers: int, alone: bool = False
+) -> Iterator[tuple[Item, Value | WorkerDied]]:
+    """A dead worker takes the pool with it. Each unfinished item is then tried alone."""
+    window = 1 if alone else workers * _TASKS_A_WORKER
+    while True:
+        running: dict[Future, Item] = {}
+        pool = loky.ProcessPoolExecutor(
+            workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+        try:
+            for future in _finished(partial(pool.submit, task), items, running, lambda: window):
+                value = future.result()
+                yield running.pop(future), value
+            return
+        except BrokenExecutor:
+            suspects = list(running.values())
+        finally:
+            pool.shutdown(kill_workers=True)
+        if alone:
+            yield suspects[0], WorkerDied()
+        else:
+            yield from _on_cores(task, iter(suspects), workers=1, alone=True)
+
+
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+
+    def exit_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _on_cluster(
+    task: Callable[[Item], Value], items: Iterator[Item], scheduler: str
+) -> Iterator[tuple[Item, Value | WorkerDied]]:
+    """Dask itself gives a lost worker's tasks to the others."""
+    with _connect(scheduler) as client:
+        from distributed import KilledWorker
+
+        def window() -> int:
+            # A backlog even without workers, so that an adaptive cluster asks for some.
+            return 32 + _TASKS_A_WORKER * sum(client.nthreads().values())
+
+        running: dict[Future, Item] = {}
+        submit = partial(client.get_executor(pure=False).submit, task)
+        try:
+            for future in _finished(submit, items, running, window):
+                if future.cancelled():
+                    raise ConnectionError
+                died = isinstance(future.exception(), KilledWorker)
+                yield running.pop(future), WorkerDied() if died else future.result()
+        except OSError as error:
+            raise MwsedError(
+                f"Lost the Dask scheduler at {scheduler}. Restart it, and run again to resume."
+            ) from error
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise MwsedError("A scheduler needs Dask. Install mwsed's `cluster` extra.") from error
+    try:
+        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise MwsedError(
+            f"No Dask scheduler answers at {scheduler}. Check the address, tcp://HOST:PORT."
+        ) from error
