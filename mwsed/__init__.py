@@ -8,9 +8,13 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `mwsed --help` does not wait for numba and astropy.
 _HOME_OF = {
     "Band": "photometry.bands",
+    "ForwardModel": "model.forward",
     "Grid": "grids.grid",
+    "Model": "model.model",
     "MwsedError": "errors",
     "Photometry": "photometry.photometry",
+    "load_grid": "grids.select",
+    "load_model": "model.model_file",
 }
 __all__ = list(_HOME_OF)
 

@@ -1,0 +1,34 @@
+"""Turns `--grid NAME|FILE` into a Grid."""
+
+from functools import cache, lru_cache
+from pathlib import Path
+
+from mwsed.errors import MwsedError
+from mwsed.grids.grid import Grid
+from mwsed.grids.grid_file import read_grid
+
+DEFAULT_GRID_FILE = Path(__file__).with_name("bc03.h5")
+
+
+def load_grid(grid: str | Path | Grid = "bc03") -> Grid:
+    """The shipped grid ("bc03"), that of the installed FSPS ("fsps"), or the one in a file."""
+    if isinstance(grid, Grid):
+        return grid
+    if grid == "fsps":
+        return _fsps_grid()
+    path = DEFAULT_GRID_FILE if grid == "bc03" else Path(grid)
+    if not path.is_file():
+        raise MwsedError(f"There is no grid {str(grid)!r}. Give bc03, fsps or a grid file's path.")
+    return _read_once(path.resolve(), path.stat().st_mtime_ns)
+
+
+@cache
+def _fsps_grid() -> Grid:
+    from mwsed.grids.fsps import cached_fsps_grid
+
+    return cached_fsps_grid()
+
+
+@lru_cache(maxsize=2)
+def _read_once(path: Path, modified: int) -> Grid:
+    return read_grid(path)

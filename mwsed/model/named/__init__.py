@@ -1,0 +1,1 @@
+"""The models that have a name, as model files."""

@@ -1,0 +1,251 @@
+"""Prior distributions of one parameter."""
+
+from dataclasses import MISSING, asdict, dataclass, fields
+from functools import cached_property
+from math import inf, isfinite
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import stats
+from scipy.special import ndtr
+
+from mwsed.arrays import Array
+from mwsed.errors import MwsedError, did_you_mean
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A scipy distribution, cut to `support`."""
+
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        low, high = self.support
+        if not low < high:
+            raise MwsedError(f"The prior {self} is empty. Make min less than max.")
+        for name in ("sigma", "scale", "dof", "concentration", "max_ratio"):
+            if not 0 < getattr(self, name, 1) < inf:
+                raise MwsedError(f"The prior {self} needs a positive {name}.")
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return getattr(self, "min", -inf), getattr(self, "max", inf)
+
+    @cached_property
+    def _distribution(self) -> Any:
+        return self._uncut()
+
+    def _uncut(self) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def _tails(self) -> tuple[float, float]:
+        """The probability that the cut removes below and above."""
+        low, high = self.support
+        return self._distribution.cdf(low), self._distribution.sf(high)
+
+    def at_normal_score(self, score: Array) -> Array:
+        """The quantile at Φ(score). Each tail is computed from its own side, for precision."""
+        below, above = self._tails
+        kept = 1 - below - above
+        lower = self._distribution.ppf(below + kept * ndtr(score[score <= 0]))
+        upper = self._distribution.isf(above + kept * ndtr(-score[score > 0]))
+        return np.clip(np.concatenate([lower, upper]), *self.support)
+
+    def log_density(self, value: Array) -> Array:
+        low, high = self.support
+        inside = self._distribution.logpdf(value) - np.log1p(-sum(self._tails))
+        return np.where((value >= low) & (value <= high), inside, -inf)
+
+    def to_dict(self) -> dict[str, Any] | float:
+        """As a model file spells it."""
+        stated = {key: value for key, value in asdict(self).items() if value not in (inf, -inf)}
+        return {"prior": self.kind, **stated}
+
+    def __str__(self) -> str:
+        stated = (f"{k}={v:g}" for k, v in asdict(self).items() if v not in (inf, -inf))
+        return f"{self.kind}({', '.join(stated)})"
+
+
+@dataclass(frozen=True)
+class Fixed(Prior):
+    kind = "fixed"
+    value: float
+
+    def __post_init__(self) -> None:
+        if not isfinite(self.value):
+            raise MwsedError(f"A parameter cannot be fixed at {self.value}. Give a number.")
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.value, self.value
+
+    def to_dict(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        return f"fixed at {self.value:g}"
+
+
+@dataclass(frozen=True)
+class Uniform(Prior):
+    kind = "uniform"
+    min: float
+    max: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isfinite(self.max - self.min):
+            raise MwsedError(f"The prior {self} needs a finite min and max.")
+
+    def _uncut(self) -> Any:
+        return stats.uniform(self.min, self.max - self.min)
+
+    def log_density(self, value: Array) -> Array:
+        inside = (value >= self.min) & (value <= self.max)
+        return np.where(inside, -np.log(self.max - self.min), -inf)
+
+
+@dataclass(frozen=True)
+class BelowDust2(Uniform):
+    """For dust1: flat, with the joint prior cut to dust1 < max_ratio × dust2 (§3.1.3)."""
+
+    kind = "below_dust2"
+    max_ratio: float
+
+
+@dataclass(frozen=True)
+class LogUniform(Prior):
+    kind = "log_uniform"
+    min: float
+    max: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min <= 0 or self.max == inf:
+            raise MwsedError(f"The prior {self} needs a positive min and a finite max.")
+
+    def _uncut(self) -> Any:
+        return stats.loguniform(self.min, self.max)
+
+
+@dataclass(frozen=True)
+class Normal(Prior):
+    kind = "normal"
+    mean: float
+    sigma: float
+    min: float = -inf
+    max: float = inf
+
+    def _uncut(self) -> Any:
+        cuts = ((end - self.mean) / self.sigma for end in self.support)
+        return stats.truncnorm(*cuts, self.mean, self.sigma)
+
+
+@dataclass(frozen=True)
+class StudentT(Prior):
+    kind = "student_t"
+    mean: float
+    scale: float
+    dof: float
+    min: float = -inf
+    max: float = inf
+
+    def _uncut(self) -> Any:
+        return stats.t(self.dof, self.mean, self.scale)
+
+
+@dataclass(frozen=True)
+class Histogram(Prior):
+    """Any shape, such as a photometric redshift's p(z): a density between each pair of edges."""
+
+    kind = "histogram"
+    edges: tuple[float, ...]
+    density: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        edges, density = np.array(self.edges, float), np.array(self.density, float)
+        if not (
+            edges.shape == (density.size + 1,)
+            and np.all(np.isfinite([*edges, *density]))
+            and np.all(np.diff(edges) > 0)
+            and np.all(density >= 0)
+            and density.any()
+        ):
+            raise MwsedError(
+                "A histogram prior needs rising edges and, between each pair, "
+                "one density that is not negative."
+            )
+        object.__setattr__(self, "edges", tuple(edges.tolist()))
+        object.__setattr__(self, "density", tuple(density.tolist()))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.edges[0], self.edges[-1]
+
+    def _uncut(self) -> Any:
+        return stats.rv_histogram((np.array(self.density), np.array(self.edges)), density=True)
+
+    def __str__(self) -> str:
+        return f"histogram({len(self.density)} bins from {self.edges[0]:g} to {self.edges[-1]:g})"
+
+
+@dataclass(frozen=True)
+class Dirichlet(Prior):
+    """For SFR fractions: those with this prior, and the oldest bin, share what is left."""
+
+    kind = "dirichlet"
+    concentration: float = 1.0
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return 0.0, 1.0
+
+
+@dataclass(frozen=True)
+class Beta(Prior):
+    """The share of the remaining SFR that one Dirichlet fraction takes."""
+
+    kind = "beta"
+    a: float
+    b: float
+
+    def _uncut(self) -> Any:
+        return stats.beta(self.a, self.b)
+
+
+_KINDS = {
+    prior.kind: prior
+    for prior in (Uniform, LogUniform, Normal, StudentT, Histogram, Dirichlet, BelowDust2)
+}
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
+
+
+def prior_from_dict(stated: Any) -> Prior:
+    """The prior that a model file states: a number, or a table with `prior` and its settings."""
+    if isinstance(stated, Prior):
+        return stated
+    if is_number(stated):
+        return Fixed(float(stated))
+    if not isinstance(stated, dict) or "prior" not in stated:
+        raise MwsedError('Give a number, or a table like { prior = "uniform", min = 0, max = 1 }.')
+    settings = dict(stated)
+    kind = str(settings.pop("prior")).lower().replace("-", "_")
+    if kind not in _KINDS:
+        raise MwsedError(
+            f"Unknown prior {kind!r}.{did_you_mean(kind, _KINDS)} Choose from {', '.join(_KINDS)}."
+        )
+    known = {entry.name: entry.default is MISSING for entry in fields(_KINDS[kind])}
+    takes = f"A {kind} prior takes {', '.join(known)}."
+    for name, value in settings.items():
+        if name not in known:
+            raise MwsedError(f"Unknown setting {name!r}. {takes}")
+        listed = isinstance(value, list | tuple)
+        if listed != (kind == "histogram") or not all(map(is_number, value if listed else [value])):
+            raise MwsedError(f"{name} = {value!r} is not valid. {takes} Give numbers, unquoted.")
+    if missing := [name for name, needed in known.items() if needed and name not in settings]:
+        raise MwsedError(f"{missing[0]} is missing. {takes}")
+    return _KINDS[kind](**settings)
