@@ -58,14 +58,14 @@ CORRUPT_EXTINCTION = ("UGCA 166", "UGCA 219", "UM 461", "UGC 06850", "Mrk 0930")
 # A/E(B−V): the medians over table 4.
 EXTINCTION_PER_REDDENING = {"twomass_J": 0.80, "twomass_H": 0.55, "twomass_Ks": 0.37}
 SPEED_OF_LIGHT_KM_S = 299_792.458
-OPTICAL_SOURCE = 1  # the spectra's other rows are a model (0), Akari (2) and Spitzer (3)
+SPECTRUM_SOURCES = {"optical": 1, "akari": 2, "irs": 3}  # the other rows (0) are a model
 
 Locate = Callable[[str], Path]
 
 
 @dataclass(frozen=True, eq=False)
 class ObservedSpectrum:
-    """The observed optical rows of an atlas spectrum, corrected for Galactic extinction."""
+    """One instrument's rows of an atlas spectrum, corrected for Galactic extinction."""
 
     wavelength: Array  # rest frame, in air, Å; can be off by up to 15 Å
     observed_wavelength: Array
@@ -111,9 +111,14 @@ class AtlasGalaxy:
         )
 
     def spectrum(self) -> ObservedSpectrum:
-        rows = self._spectrum_rows()
-        rest, flux, observed, _ = rows[rows[:, 3] == OPTICAL_SOURCE].T
-        return ObservedSpectrum(rest, observed, flux)
+        """The optical spectrum."""
+        return self.spectra()["optical"]
+
+    def spectra(self) -> dict[str, ObservedSpectrum]:
+        """The "optical", "akari" and "irs" spectra; empty where there is none."""
+        rest, flux, observed, source = self._spectrum_rows().T
+        rows = {name: source == code for name, code in SPECTRUM_SOURCES.items()}
+        return {name: ObservedSpectrum(rest[r], observed[r], flux[r]) for name, r in rows.items()}
 
     def whole_spectrum(self) -> tuple[Array, Array]:
         """Rest wavelength (Å) and f_λ from the UV to the mid IR; a model fills the data's gaps."""

@@ -72,9 +72,10 @@ def test_properties(made_up):
     assert np.isnan(second.t_type)
 
 
-def test_only_optical_rows_count_as_observed(made_up):
+def test_model_rows_do_not_count_as_observed(made_up):
     (galaxy,) = read_atlas("ngc1", "NGC_0001", locate=made_up)
     assert galaxy.spectrum().flux.tolist() == [2, 3]
+    assert [each.flux.size for each in galaxy.spectra().values()] == [2, 0, 1]
     assert galaxy.whole_spectrum()[1].tolist() == [1, 2, 3, 4]
 
 
