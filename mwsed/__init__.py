@@ -8,11 +8,15 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `mwsed --help` does not wait for numba and astropy.
 _HOME_OF = {
     "Band": "photometry.bands",
+    "FitSettings": "inference.settings",
     "ForwardModel": "model.forward",
     "Grid": "grids.grid",
     "Model": "model.model",
     "MwsedError": "errors",
     "Photometry": "photometry.photometry",
+    "Result": "inference.result",
+    "fit": "api",
+    "load": "inference.result_file",
     "load_grid": "grids.select",
     "load_model": "model.model_file",
 }

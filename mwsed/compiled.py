@@ -32,7 +32,9 @@ def compiled(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # numba reads the setting here, once for each function; other packages keep theirs.
     users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(users_folder, code_cache().name) if users_folder else code_cache())
+    numba.config.CACHE_DIR = str(
+        Path(users_folder, code_cache().name) if users_folder else code_cache()
+    )
     try:
         return cast(Function, numba.njit(function, cache=True, nogil=True, **_ARITHMETIC))
     finally:

@@ -48,5 +48,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
+
+
 class WriteError(MwsedError):
     """The disk refused a file."""

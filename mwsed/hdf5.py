@@ -1,8 +1,8 @@
-"""The envelope shared by mwsed's HDF5 files: a kind, a format version, and atomic writing."""
+"""The envelope shared by mwsed's HDF5 files: a kind and a format version."""
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,28 +10,25 @@ from typing import Any
 import h5py
 
 from mwsed.errors import MwsedError
-from mwsed.files import atomic_path
 
 
 def write_json(node: h5py.HLObject, **values: Any) -> None:
     """Store attributes as JSON text, which is also what Prospector's reader expects."""
     for name, value in values.items():
-        node.attrs[name] = json.dumps(value)
+        node.attrs[name] = json.dumps(value, default=lambda number: number.item())
 
 
 def read_json(node: h5py.HLObject, name: str) -> Any:
     return json.loads(node.attrs[name])
 
 
-@contextmanager
-def create_file(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
-    # Built in memory, because HDF5 cannot recover from a write that fails on a full disk.
+def file_image(kind: str, version: int, fill: Callable[[h5py.File], None]) -> bytes:
+    """A file built in memory, because HDF5 cannot recover from a write that a full disk refuses."""
     image = io.BytesIO()
     with h5py.File(image, "w", libver=("v110", "v110")) as file:
         write_json(file, mwsed_kind=kind, mwsed_format=version)
-        yield file
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(image.getbuffer())
+        fill(file)
+    return image.getvalue()
 
 
 @contextmanager

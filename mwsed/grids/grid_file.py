@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
+import h5py
+
+from mwsed.files import write_bytes
 from mwsed.grids.grid import Grid
-from mwsed.hdf5 import create_file, open_file, read_json, write_json
+from mwsed.hdf5 import file_image, open_file, read_json, write_json
 
 FORMAT_VERSION = 1
 
 
 def save_grid(grid: Grid, path: Path) -> None:
-    with create_file(path, "grid", FORMAT_VERSION) as file:
+    def fill(file: h5py.File) -> None:
         write_json(
             file,
             name=grid.name,
@@ -22,6 +25,8 @@ def save_grid(grid: Grid, path: Path) -> None:
             file.create_dataset(
                 name, data=array, chunks=chunks, shuffle=True, compression="gzip", fletcher32=True
             )
+
+    write_bytes(path, file_image("grid", FORMAT_VERSION, fill))
 
 
 def read_grid(path: Path) -> Grid:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 
 from mwsed.arrays import Array
-from mwsed.compiled import inlined
+from mwsed.compiled import compiled, inlined
 
 V_BAND = 5500.0  # Å
 BIRTH_CLOUD_LOG_AGE = 7.0
@@ -60,3 +60,19 @@ def diffuse_transmission(curves: Array, dust2: float, dust_index: float, out: Ar
     for node in range(len(out)):
         tau = (calzetti[node] + bump * drude[node]) * vector_exp(slope * log_wavelength[node])
         out[node] = vector_exp(-min(depth * tau, float32(OPAQUE)))
+
+
+@compiled
+def _fill_transmissions(curves: Array, dust: Array, out: Array) -> None:
+    for row in range(len(dust)):
+        birth_cloud_transmission(curves, dust[row, 0], out[0, row])
+        diffuse_transmission(curves, dust[row, 1], dust[row, 2], out[1, row])
+
+
+def optical_depths(wavelength: Array, dust1: Array, dust2: Array, dust_index: Array) -> Array:
+    """Birth-cloud and diffuse optical depths [2, n, W] at these wavelengths (Å), up to 40."""
+    dust = np.column_stack(np.broadcast_arrays(dust1, dust2, dust_index)).astype(float)
+    curves = attenuation_curves(np.atleast_1d(np.asarray(wavelength, float)))
+    transmissions = np.empty((2, len(dust), curves.shape[1]), float32)
+    _fill_transmissions(curves, dust, transmissions)
+    return -np.log(transmissions.astype(float))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from astropy.cosmology import FLRW, Cosmology, realizations
 from scipy.interpolate import CubicSpline
 
 from mwsed.arrays import Array
@@ -13,11 +14,11 @@ SPLINE_POINTS = 40
 
 def load_cosmology(cosmology: Any = None) -> Any:
     """An astropy cosmology, or the built-in one of this name. The default is the paper's WMAP9."""
-    from astropy.cosmology import FLRW, realizations
-
     if isinstance(cosmology, FLRW):
         return cosmology
     name = str(cosmology or "WMAP9")
+    if name.startswith("!astropy.cosmology"):
+        return Cosmology.from_format(name, format="yaml")  # astropy's safe loader: it runs no code
     for known in realizations.available:
         if known.lower() == name.lower():
             return getattr(realizations, known)
@@ -27,9 +28,11 @@ def load_cosmology(cosmology: Any = None) -> Any:
     )
 
 
-def cosmology_record(cosmology: Any) -> str:
-    """Its class and every parameter, as text."""
-    return repr(load_cosmology(cosmology))
+def cosmology_text(cosmology: Any) -> str:
+    """What `load_cosmology` turns back into it: a built-in's name, or else YAML."""
+    loaded = load_cosmology(cosmology)
+    built_in = loaded.name in realizations.available and loaded == load_cosmology(loaded.name)
+    return loaded.name if built_in else loaded.to_format("yaml")
 
 
 def ages_and_distances(cosmology: Any, redshifts: Array) -> tuple[Array, Array]:

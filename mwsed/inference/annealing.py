@@ -1,0 +1,55 @@
+"""Finds where the posterior lies, by cooling draws from the prior (sequential Monte Carlo).
+
+Walkers that start in one small ball miss modes (Leja et al. 2017, Appendix A). Here every mode
+keeps walkers in proportion to its probability.
+"""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from mwsed.arrays import Array
+from mwsed.inference.mixture import refit, split_heaviest
+from mwsed.inference.moves import MixtureMove
+
+SURVIVING_SHARE = 0.5  # of the effective sample size, in each stage
+STEPS_PER_STAGE = 4
+PARTICLES_PER_COMPONENT = 128
+MAX_COMPONENTS = 12
+MAX_STAGES = 150
+
+
+def cooling_step(log_weight: Array, most: float) -> tuple[float, Array]:
+    """How far to raise the weight's exponent, and the importance weights of doing so."""
+    below_peak = log_weight - log_weight.max()
+
+    def spare(log_step: float) -> float:
+        weights = np.exp(np.exp(log_step) * below_peak)
+        return weights.sum() ** 2 / (weights @ weights) - SURVIVING_SHARE * len(weights)
+
+    step = (
+        most if spare(np.log(most)) >= 0 else np.exp(brentq(spare, -300, np.log(most), xtol=0.05))
+    )
+    return min(step, most), np.exp(step * below_peak)
+
+
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Systematic resampling: the indices of `count` survivors."""
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1])
+
+
+def anneal(move: MixtureMove, scores: Array) -> tuple[Array, Array]:
+    """Carry prior draws to the posterior, and the move's mixture with them."""
+    count, log_weight, beta = len(scores), move.log_weight(scores), 0.0
+    components = min(count // PARTICLES_PER_COMPONENT, MAX_COMPONENTS)
+    for _ in range(MAX_STAGES):
+        step, weights = cooling_step(log_weight, 1 - beta)
+        beta += step
+        grown = split_heaviest(move.mixture, components)
+        move.mixture = refit(grown, scores, weights, SURVIVING_SHARE * count, steps=1)
+        survivors = resample(weights, count, move.rng)
+        scores, log_weight = scores[survivors], log_weight[survivors]
+        move.advance(scores, log_weight, STEPS_PER_STAGE, beta)
+        if beta >= 1 - 1e-9:
+            break
+    return scores, log_weight

@@ -1,0 +1,144 @@
+"""The result file (docs/formats.md): plain arrays and JSON, in groups that Prospector can read."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from mwsed.files import refuse_existing, write_bytes
+from mwsed.hdf5 import file_image, open_file, read_json, write_json
+from mwsed.inference.convergence import Diagnostics
+from mwsed.inference.result import GridRecord, History, Result, Spectrum
+from mwsed.inference.settings import FitSettings
+from mwsed.model.model_file import model_from_dict, model_to_dict
+from mwsed.photometry.bands import Band
+from mwsed.photometry.photometry import Photometry
+
+FORMAT_VERSION = 1
+OUTCOME = (
+    "status",
+    "message",
+    "evaluations",
+    "seconds",
+    "log_evidence",
+    "log_evidence_err",
+    "chi2",
+)
+
+
+def _write_arrays(parent: h5py.Group, name: str, **arrays: Any) -> h5py.Group:
+    group = parent.create_group(name, track_order=True)
+    for key, array in arrays.items():
+        if array is not None:
+            group.create_dataset(key, data=array, fletcher32=True, chunks=np.shape(array))
+    return group
+
+
+def _read_arrays(group: h5py.Group) -> dict[str, Any]:
+    return {name: dataset[()] for name, dataset in group.items()}
+
+
+def _write_photometry(file: h5py.File, result: Result) -> None:
+    data = result.photometry
+    group = _write_arrays(
+        file,
+        "obs",
+        maggies=data.maggies,
+        maggies_unc=result.errors,
+        maggies_unc_given=data.maggies_err,
+        upper_limit=data.upper_limit,
+        phot_mask=~data.upper_limit,  # Prospector's likelihood knows no limits
+        phot_wave=[band.effective_wavelength for band in data.bands],
+        mag_covariance=data.mag_covariance,
+    )
+    names = [band.name for band in data.bands]
+    write_json(group, id=data.id, redshift=data.redshift, distance_mpc=data.distance_mpc)
+    write_json(group, filters=names, filternames=names, wavelength=None, spectrum=None, unc=None)
+    _write_arrays(
+        file,
+        "bands",
+        points=[len(band.wavelength) for band in data.bands],
+        wavelength=np.concatenate([band.wavelength for band in data.bands]),
+        transmission=np.concatenate([band.transmission for band in data.bands]),
+    )
+
+
+def _read_photometry(file: h5py.File) -> Photometry:
+    group, arrays, curves = file["obs"], _read_arrays(file["obs"]), _read_arrays(file["bands"])
+    cuts = np.cumsum(curves["points"])[:-1]
+    columns = (np.split(curves[name], cuts) for name in ("wavelength", "transmission"))
+    return Photometry(
+        **{name: read_json(group, name) for name in ("id", "redshift", "distance_mpc")},
+        bands=tuple(map(Band, read_json(group, "filternames"), *columns)),
+        maggies=arrays["maggies"],
+        maggies_err=arrays["maggies_unc_given"],
+        upper_limit=arrays["upper_limit"],
+        mag_covariance=arrays.get("mag_covariance"),
+    )
+
+
+def to_bytes(result: Result) -> bytes:
+    """The whole file, for a worker to hand to the process that writes."""
+
+    def fill(file: h5py.File) -> None:
+        write_json(
+            file,
+            model_definition=model_to_dict(result.model),
+            grid=asdict(result.grid),
+            run_params={k: v for k, v in vars(result.settings).items() if k != "model"},
+            versions=result.versions,
+            **{name: getattr(result, name) for name in OUTCOME},
+        )
+        _write_photometry(file, result)
+        sampling = _write_arrays(
+            file, "sampling", chain=result.chain, lnprobability=result.log_probability
+        )
+        write_json(sampling, theta_labels=result.model.free)
+        _write_arrays(
+            file,
+            "bestfit",
+            parameter=list(result.best.values()),
+            photometry=result.best_maggies,
+            spectrum=result.spectrum.best,
+            wavelength=result.spectrum.wavelength,
+        )
+        _write_arrays(file, "derived", **result.derived)
+        _write_arrays(file, "predicted", maggies=result.maggies)
+        _write_arrays(file, "spectrum", **vars(result.spectrum))
+        _write_arrays(file, "sfh", **vars(result.sfh))
+        statistics = {k: v for k, v in vars(result.diagnostics).items() if k != "names"}
+        _write_arrays(file, "diagnostics", **statistics)
+
+    return file_image("result", FORMAT_VERSION, fill)
+
+
+def save(result: Result, path: Path, *, overwrite: bool = False) -> None:
+    if not overwrite:
+        refuse_existing(path)
+    write_bytes(path, to_bytes(result))
+
+
+def load(path: str | Path) -> Result:
+    """Open a result file. Nothing in it is run as code."""
+    remedy = "Give a file from an output folder's results/, or fit the galaxy again."
+    with open_file(Path(path), "result", FORMAT_VERSION, remedy) as file:
+        model, grid = model_from_dict(read_json(file, "model_definition")), read_json(file, "grid")
+        return Result(
+            photometry=_read_photometry(file),
+            model=model,
+            grid=GridRecord(**(grid | {"citations": tuple(grid["citations"])})),
+            settings=FitSettings(model=model, **read_json(file, "run_params")),
+            versions=read_json(file, "versions"),
+            diagnostics=Diagnostics(model.free, **_read_arrays(file["diagnostics"])),
+            chain=file["sampling/chain"][()],
+            log_probability=file["sampling/lnprobability"][()],
+            derived=_read_arrays(file["derived"]),
+            maggies=file["predicted/maggies"][()],
+            best=dict(zip(model.free, file["bestfit/parameter"][()].tolist(), strict=True)),
+            best_maggies=file["bestfit/photometry"][()],
+            spectrum=Spectrum(**_read_arrays(file["spectrum"])),
+            sfh=History(**_read_arrays(file["sfh"])),
+            **{name: read_json(file, name) for name in OUTCOME},
+        )

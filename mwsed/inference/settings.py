@@ -1,0 +1,70 @@
+"""Everything but the data that decides a fit."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mwsed.errors import MwsedError
+from mwsed.grids.grid import Grid
+from mwsed.grids.select import load_grid
+from mwsed.model.cosmology import cosmology_text
+from mwsed.model.model import Model
+from mwsed.model.model_file import load_model, model_to_dict
+from mwsed.model.priors import is_number
+
+SAMPLERS = ("emcee", "dynesty")
+MAX_EFFORT = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings:
+    """`error_floor` is a share of the flux. `effort` scales the run's length and its budget."""
+
+    model: str | Path | Model = "alpha"
+    grid: str | Path | Grid = "bc03"
+    sampler: str = "emcee"
+    seed: int = 0
+    error_floor: float = 0.05
+    cosmology: Any = None  # an astropy cosmology or its name; WMAP9 by default
+    effort: float = 1.0
+
+    def check(self) -> None:
+        """Raise now what would otherwise fail for every galaxy."""
+        if self.sampler not in SAMPLERS:
+            raise MwsedError(f"Unknown sampler {self.sampler!r}. Choose {' or '.join(SAMPLERS)}.")
+        if not (is_number(self.seed) and self.seed >= 0 and self.seed % 1 == 0):
+            raise MwsedError(f"The seed {self.seed!r} is not valid. Give a whole number from 0.")
+        if not (is_number(self.error_floor) and 0 <= self.error_floor < 1):
+            raise MwsedError(
+                f"The error floor {self.error_floor!r} is not valid. "
+                "Give a share of the flux from 0 to under 1, such as 0.05."
+            )
+        if not (is_number(self.effort) and 0 < self.effort <= MAX_EFFORT):
+            raise MwsedError(f"The effort must be above 0 and at most {MAX_EFFORT}. Change it.")
+        model = load_model(self.model)
+        if not model.free:
+            raise MwsedError("The model has no free parameter. Give at least one a prior.")
+        model.check_against(load_grid(self.grid))
+        cosmology_text(self.cosmology)
+
+    def describe(self) -> dict[str, str]:
+        """Each setting as text, which differs whenever results could."""
+        model, grid = load_model(self.model), load_grid(self.grid)
+        return {
+            "model": f"{model.name} ({_digest(model_to_dict(model))[:12]})",
+            "grid": f"{grid.name} ({grid.hash[:12]})",
+            "sampler": self.sampler,
+            "seed": str(int(self.seed)),
+            "error_floor": str(float(self.error_floor)),
+            "cosmology": cosmology_text(self.cosmology),
+            "effort": str(float(self.effort)),
+        }
+
+    def fingerprint(self) -> str:
+        return _digest(self.describe())
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=float).encode()).hexdigest()
