@@ -7,6 +7,12 @@ from math import inf
 from mwsed.errors import MwsedError, did_you_mean
 
 MAX_REDSHIFT = 10.0
+_LETTERS = {
+    **{r"\alpha": "α", r"\beta": "β", r"\gamma": "γ", r"\delta": "δ", r"\tau": "τ"},
+    **{r"_\odot": "☉", r"\log": "log", "_*": "∗", "_1/2": "½", "_100": "₁₀₀", "_10": "₁₀"},
+    **{f"_{digit}": "₀₁₂₃₄₅₆₇₈₉"[digit] for digit in range(10)},
+    **{"_n": "n", "_e": ""},
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,14 @@ class Quantity:
     description: str
     limits: tuple[float, float] = (-inf, inf)  # where the physics is defined
     absent: float | None = None  # its value in a model that leaves it out; None: required
+
+    @property
+    def symbol(self) -> str:
+        """The label as plain text."""
+        text = re.sub(r"\\mathrm|\\hat|[${}]", "", self.label)
+        for markup, letter in _LETTERS.items():
+            text = text.replace(markup, letter)
+        return text
 
 
 # The kernel reads a row of values in this order, followed by those of the SFH.
