@@ -14,11 +14,16 @@ _HOME_OF = {
     "Model": "model.model",
     "MwsedError": "errors",
     "Photometry": "photometry.photometry",
+    "predict_sed": "milkyway.predict",
     "Result": "inference.result",
     "fit": "api",
+    "fit_catalog": "batch.run",
+    "fit_galaxies": "batch.run",
     "load": "inference.result_file",
+    "load_galaxy": "batch.run",
     "load_grid": "grids.select",
     "load_model": "model.model_file",
+    "read_catalog": "photometry.catalog",
 }
 __all__ = list(_HOME_OF)
 

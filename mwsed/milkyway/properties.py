@@ -114,6 +114,32 @@ MILKY_WAY = {
     )
 }
 
+
+@dataclass(frozen=True)
+class Target:
+    """The galaxy to predict, in the properties that a training set has and in their order."""
+
+    properties: tuple[Property, ...]
+
+    @property
+    def values(self) -> Array:
+        return np.array([entry.value for entry in self.properties])
+
+    @property
+    def sigmas(self) -> Array:
+        """What "near" means in each property: its error, or the Milky Way's if it has none."""
+        return np.array([entry.error or MILKY_WAY[entry.name].error for entry in self.properties])
+
+    def offsets(self, features: Array) -> Array:
+        """How many σ each galaxy lies from the target in each property."""
+        return np.abs(features - self.values) / self.sigmas
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """[count, properties], as a Latin hypercube: less noisy than independent draws."""
+        levels = (np.arange(count) + 0.5) / count
+        return np.column_stack([rng.permutation(p.quantile(levels)) for p in self.properties])
+
+
 Change: TypeAlias = float | tuple[float, float]  # a value, or a value and its error
 
 

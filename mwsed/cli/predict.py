@@ -1,0 +1,144 @@
+"""`mwsed predict` and `mwsed validate gpr`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mwsed.cli.app import OutOption, SeedOption, app, validate
+
+if TYPE_CHECKING:
+    from mwsed.milkyway.prediction import Prediction
+    from mwsed.milkyway.training import TrainingSet
+
+_CATALOG = typer.Option(
+    "--catalog", metavar="NAME|FILE", help="Train on dustpedia, lcs, fielder2021 or your own table."
+)
+CatalogOption = Annotated[str, _CATALOG]
+OptionalCatalogOption = Annotated[str | None, _CATALOG]
+MethodOption = Annotated[
+    str,
+    typer.Option(
+        "--method", metavar="robust|paper", help="Ours, or that of Fielder et al. (2021)."
+    ),
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE[+-ERROR]",
+        help="Change one of the Milky Way's properties: log_mass, axis_ratio, log_sfr, "
+        "disk_scale_length, bulge_to_total or bar_probability. Repeatable.",
+    ),
+]
+FeaturesOption = Annotated[
+    str, typer.Option("--features", metavar="A,B,...", help="Train on these properties only.")
+]
+BandsOption = Annotated[
+    str, typer.Option("--bands", metavar="A,B,...", help="Predict these bands only.")
+]
+HubbleOption = Annotated[
+    float, typer.Option("--h0", metavar="KM/S/MPC", help="The Hubble constant of your table.")
+]
+ImfOption = Annotated[
+    str, typer.Option("--imf", metavar="kroupa|chabrier|salpeter", help="The IMF of your table.")
+]
+UnitOption = Annotated[
+    str | None,
+    typer.Option("--unit", metavar="UNIT", help="The unit of your table's photometry."),
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+
+
+@app.command()
+def predict(
+    catalog: CatalogOption,
+    out: OutOption = Path("mwsed-predict"),
+    method: MethodOption = "robust",
+    settings: SetOption = None,
+    features: FeaturesOption = "",
+    bands: BandsOption = "",
+    h0: HubbleOption = 70,
+    imf: ImfOption = "kroupa",
+    unit: UnitOption = None,
+    seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Predict the SED of the Milky Way, or of any galaxy, from its properties."""
+    from mwsed.files import refuse_existing
+    from mwsed.milkyway.predict import predict_sed
+    from mwsed.milkyway.properties import parse_changes
+    from mwsed.milkyway.sed import SED_NAME
+
+    if not overwrite:
+        refuse_existing(out / SED_NAME)
+    changes = parse_changes(settings or ())
+    training = read_training(catalog, features, bands, h0=h0, imf=imf, unit=unit)
+    prediction = predict_sed(training, method=method, properties=changes, seed=seed)
+    prediction.save(out, overwrite=overwrite)
+    print_prediction(prediction)
+    print(f"Wrote {out / SED_NAME}")
+
+
+@validate.command()
+def gpr(
+    catalog: CatalogOption = "dustpedia",
+    out: OutOption = Path("mwsed-validate-gpr"),
+    method: Annotated[
+        str | None,
+        typer.Option("--method", metavar="robust|paper", help="Test only this one. Default: both."),
+    ] = None,
+    features: FeaturesOption = "",
+    bands: BandsOption = "",
+    h0: HubbleOption = 70,
+    imf: ImfOption = "kroupa",
+    unit: UnitOption = None,
+    seed: SeedOption = 0,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Test the predicted SEDs and their errors on held-out galaxies."""
+    from mwsed.files import refuse_existing
+    from mwsed.milkyway.cross_validation import POOLED, SCORES_NAME, cross_validate
+    from mwsed.milkyway.gpr.regression import METHODS
+    from mwsed.reports.gpr_validation import write_gpr_validation_report
+
+    if not overwrite:
+        refuse_existing(out / SCORES_NAME)
+    training = read_training(catalog, features, bands, h0=h0, imf=imf, unit=unit)
+    validation = cross_validate(training, methods=[method] if method else METHODS, seed=seed)
+    validation.save(out, overwrite=overwrite)
+    for note in validation.notes:
+        print(note)
+    scores = validation.scores()
+    print(f"{'sample':9}{'method':7}{'values':>8}{'within 1σ':>11}{'RMS':>7}{'log density':>13}")
+    for row in scores[scores["quantity"] == POOLED]:
+        print(
+            f"{row['sample']:9}{row['method']:7}{row['n']:8}{row['within_1sigma']:11.1%}"
+            f"{row['rms']:7.3f}{row['log_density']:13.3f}"
+        )
+    print(f"Wrote {write_gpr_validation_report(validation, out)}")
+
+
+def read_training(
+    catalog: str, features: str, bands: str, *, h0: float, imf: str, unit: str | None
+) -> "TrainingSet":
+    from mwsed.milkyway.catalogs import load_training
+    from mwsed.milkyway.user_table import TableConventions
+
+    return load_training(
+        catalog,
+        features=features.replace(",", " ").split(),
+        bands=bands.replace(",", " ").split(),
+        conventions=TableConventions(h0=h0, imf=imf.lower(), unit=unit),
+    )
+
+
+def print_prediction(prediction: "Prediction") -> None:
+    sed = prediction.sed
+    print(f"Trained on {prediction.n_galaxies:,} galaxies, with {', '.join(prediction.features)}.")
+    for note in prediction.notes:
+        print(note)
+    print(f"{'band':12}{'abs_mag':>14}{'band - r':>16}")
+    for row in sed.table():
+        color = f"{row['color']:9.2f} ± {row['color_err']:.2f}" if row["color_err"] > 0 else ""
+        print(f"{row['band']:12}{row['abs_mag']:7.2f} ± {row['abs_mag_err']:.2f}{color}")

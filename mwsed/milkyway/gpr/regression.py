@@ -1,0 +1,97 @@
+"""All magnitudes and colours together, by either method."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mwsed.arrays import Array
+from mwsed.errors import MwsedError
+from mwsed.milkyway.gpr.correlation import intrinsic_correlation
+from mwsed.milkyway.gpr.curve import Curve, Estimate
+from mwsed.milkyway.gpr.paper import PaperCurve
+from mwsed.milkyway.gpr.robust import RobustCurve
+from mwsed.milkyway.properties import Target
+from mwsed.milkyway.training import Quantity, TrainingSet
+
+METHODS = ("robust", "paper")
+CORRELATION_ROWS = 3000  # they measure a correlation to 0.02
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise MwsedError(f"Unknown method {method!r}. Use {' or '.join(METHODS)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Axes: N points or galaxies, Q quantities."""
+
+    method: str
+    quantities: tuple[Quantity, ...]
+    curves: tuple[Curve, ...]
+    correlation: Array  # [Q, Q]; the paper's method takes the quantities to be independent
+
+    @classmethod
+    def fit(
+        cls,
+        training: TrainingSet,
+        quantities: tuple[Quantity, ...],
+        method: str,
+        target: Target,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Only the paper's method looks at the target, to choose its training galaxies."""
+        if method == "paper":
+            curves = tuple(PaperCurve.fit(training, each, target, rng) for each in quantities)
+            return cls(method, quantities, curves, np.eye(len(quantities)))
+        robust = tuple(RobustCurve.fit(training, each, rng) for each in quantities)
+        return cls(method, quantities, robust, _correlation(training, quantities, robust, rng))
+
+    def predict(self, points: Array) -> Estimate:
+        """Means and variances, [N, Q]."""
+        return _stacked([curve.predict(points) for curve in self.curves])
+
+    def covariance(self, variance: Array) -> Array:
+        """[N, Q, Q] from the scatter's or the training set's variances, [N, Q].
+
+        The errors of the means are averages of the same galaxies' scatter, so both correlate alike.
+        """
+        width = np.sqrt(variance)
+        return width[:, :, None] * self.correlation * width[:, None, :]
+
+    def across_draws(self, draws: Array) -> Array:
+        """The covariance, [Q, Q], of values that vary from draw to draw, [N, Q]."""
+        covariance = np.atleast_2d(np.cov(draws, rowvar=False))
+        return np.diag(np.diag(covariance)) if self.method == "paper" else covariance
+
+    def noise_covariance(self, galaxies: TrainingSet) -> Array:
+        """What these galaxies' photometric errors add to the predicted covariance, [N, Q, Q]."""
+        return _noise_covariance(galaxies, self.quantities, self.curves)
+
+
+def _stacked(estimates: list[Estimate]) -> Estimate:
+    return Estimate(*map(np.column_stack, zip(*estimates, strict=True)))
+
+
+def _noise_covariance(
+    galaxies: TrainingSet, quantities: tuple[Quantity, ...], curves: tuple[Curve, ...]
+) -> Array:
+    factors = np.array([curve.error_factor for curve in curves])
+    return np.outer(factors, factors) * galaxies.error_covariance(quantities)
+
+
+def _correlation(
+    training: TrainingSet,
+    quantities: tuple[Quantity, ...],
+    curves: tuple[RobustCurve, ...],
+    rng: np.random.Generator,
+) -> Array:
+    rows = rng.permutation(len(training))[:CORRELATION_ROWS]
+    residuals, estimates = zip(*(c.held_out(training.features, rows) for c in curves), strict=True)
+    estimate = _stacked(list(estimates))
+    return intrinsic_correlation(
+        np.column_stack(residuals),
+        np.sqrt(estimate.scatter_variance + estimate.training_variance),
+        _noise_covariance(training.subset(rows), quantities, curves),
+    )
