@@ -15,6 +15,7 @@ _HOME_OF = {
     "MwsedError": "errors",
     "Photometry": "photometry.photometry",
     "predict_sed": "milkyway.predict",
+    "RestSpectrum": "validation.spectrum",
     "Result": "inference.result",
     "fit": "api",
     "fit_catalog": "batch.run",
@@ -23,6 +24,7 @@ _HOME_OF = {
     "load_galaxy": "batch.run",
     "load_grid": "grids.select",
     "load_model": "model.model_file",
+    "measure_spectrum": "validation.measure",
     "read_catalog": "photometry.catalog",
 }
 __all__ = list(_HOME_OF)

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import partial
 from itertools import chain, islice
@@ -54,7 +54,7 @@ def completed(
     items: Iterable[Item],
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> Iterator[tuple[Item, Value | WorkerDied]]:
+) -> Generator[tuple[Item, Value | WorkerDied], None, None]:
     """Yield each item with its value as it finishes, taking items only as they are needed."""
     if jobs is not None and jobs < 1:
         raise MwsedError(f"jobs is {jobs}. Give 1 or more, or None for all cores.")

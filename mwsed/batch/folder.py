@@ -11,14 +11,16 @@ from mwsed.errors import MwsedError
 from mwsed.files import PARTIAL_SUFFIX, WriteError
 
 SUMMARY_NAME = "summary.ecsv"
+REPORT_NAME = "report.html"
 RESULTS_FOLDER = "results"
 PAGES_FOLDER = "pages"
+_HASH_DIGITS = 12
 
 
 def file_stem(id: str) -> str:
     """A name that is safe on any file system, and differs between any two ids."""
     readable = re.sub(r"[^A-Za-z0-9+-]+", "_", id).strip("_+-")[:60] or "galaxy"
-    return f"{readable}-{hashlib.sha256(id.encode()).hexdigest()[:12]}"
+    return f"{readable}-{hashlib.sha256(id.encode()).hexdigest()[:_HASH_DIGITS]}"
 
 
 def result_path(folder: Path, id: str) -> Path:
@@ -27,6 +29,23 @@ def result_path(folder: Path, id: str) -> Path:
 
 def page_path(folder: Path, id: str) -> Path:
     return folder / PAGES_FOLDER / f"{file_stem(id)}.html"
+
+
+def earlier_output(folder: Path) -> Iterator[Path]:
+    """The files that a run writes, and nothing else of the user's."""
+    yield from filter(Path.exists, (folder / SUMMARY_NAME, folder / REPORT_NAME))
+    stem = f"*-{'[0-9a-f]' * _HASH_DIGITS}"
+    yield from (folder / RESULTS_FOLDER).glob(f"{stem}.h5")
+    yield from (folder / PAGES_FOLDER).glob(f"{stem}.html")
+
+
+def discard(folder: Path, ids: list[str]) -> None:
+    """Remove these galaxies' files, and the summary and report that mention them."""
+    for name in (SUMMARY_NAME, REPORT_NAME):
+        (folder / name).unlink(missing_ok=True)
+    for id in ids:
+        result_path(folder, id).unlink(missing_ok=True)
+        page_path(folder, id).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def write_summary(
             break
     names = list(dict.fromkeys(chain(_FIRST_COLUMNS, *first[-1:])))
     header = Table([_empty_column(name) for name in names])
-    header.meta.update(mwsed_format=FORMAT_VERSION, mwsed_version=__version__, **(meta or {}))
+    header.meta = {"mwsed_format": FORMAT_VERSION, "mwsed_version": __version__, **(meta or {})}
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         header.write(file, format="ascii.ecsv")
         # All text is quoted, or an id that starts with # would be read back as a comment.

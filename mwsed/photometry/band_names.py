@@ -27,6 +27,10 @@ class Instrument:
         short = band.removeprefix(self.prefix)
         return [short, *self.short_names.get(short, [])]
 
+    def is_enough(self, short: str) -> bool:
+        """Whether a short name can do without the instrument's."""
+        return self.stands_alone and short[0].isalpha() and short not in self.needs_instrument
+
     def vega_offset(self, band: str) -> float | None:
         return self.vega_offsets.get(band.removeprefix(self.prefix))
 
@@ -61,8 +65,7 @@ def _spellings() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
                 sure[squeeze(short + name)].add(band)
             if len(short) > 1 or not short.isdigit():
                 possible[squeeze(short)].add(band)
-            alone = short[0].isalpha() and short not in instrument.needs_instrument
-            if instrument.stands_alone and alone:
+            if instrument.is_enough(short):
                 sure[squeeze(short)].add(band)
     sure.update({squeeze(band): {band} for band in known_bands()})
     return (

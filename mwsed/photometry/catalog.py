@@ -17,7 +17,13 @@ from mwsed.photometry.cells import as_text
 from mwsed.photometry.columns import ColumnPlan, listed, plan_columns
 from mwsed.photometry.extinction import extinction_per_reddening
 from mwsed.photometry.measurements import Measurements, RowFaults, read_measurements, read_numbers
-from mwsed.photometry.photometry import MAX_REDSHIFT, MIN_REDSHIFT, Photometry
+from mwsed.photometry.photometry import (
+    MAX_REDSHIFT,
+    MIN_BANDS,
+    MIN_REDSHIFT,
+    Photometry,
+    check_enough_bands,
+)
 from mwsed.photometry.tables import read_cells
 
 MAX_REDDENING = 10.0
@@ -57,12 +63,11 @@ class Catalog(Mapping[str, Photometry]):
         if self.faults.found[row]:
             raise BadRowError(self.faults.messages[row])
         used = [n for n, band in enumerate(self.measurements) if not np.isnan(band.maggies[row])]
-        if not used:
-            raise BadRowError("No band has a flux with an error. Fill some in, or drop the row.")
         if self.redshift is not None and np.isnan(self.redshift[row]):
             raise BadRowError("The redshift is missing. Give one, or use a model that fits it.")
         distance = self.distance_mpc[row]
         try:
+            check_enough_bands(sum(not self.measurements[n].upper_limit[row] for n in used))
             return Photometry(
                 id=id,
                 bands=tuple(self.plan.bands[n].band for n in used),
@@ -80,7 +85,8 @@ class Catalog(Mapping[str, Photometry]):
 
     def bad_ids(self) -> list[str]:
         """The rows that raise `BadRowError`, found without making each row's Photometry."""
-        bad = self.faults.found | (self.band_counts() == 0) | (self.distance_mpc <= 0)
+        measured = self.band_counts() - sum(band.upper_limit for band in self.measurements)
+        bad = self.faults.found | (measured < MIN_BANDS) | (self.distance_mpc <= 0)
         if (z := self.redshift) is not None:
             bad |= ~((z >= MIN_REDSHIFT) & (z <= MAX_REDSHIFT))
             bad |= (z <= 0) & np.isnan(self.distance_mpc)

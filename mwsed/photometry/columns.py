@@ -251,7 +251,7 @@ def _band_columns(
         if matches(value, pattern) or matches(band.name, pattern)
     ]
     fallback = chosen[-1] if chosen else flux_unit(options.unit) if options.unit else None
-    unit = _column_unit(value, table[value].unit, parsed[value], fallback)
+    unit = column_unit(value, table[value].unit, parsed[value], fallback)
     if chosen and unit != fallback:
         raise _units_disagree(value, unit.name, chosen[-1])
     if "error" not in roles:
@@ -259,13 +259,13 @@ def _band_columns(
     elif str(table[error].unit).casefold() == "mag":
         error_unit = flux_unit("ABmag")  # an error is the same in any system
     else:
-        error_unit = _column_unit(error, table[error].unit, parsed[error], unit)
+        error_unit = column_unit(error, table[error].unit, parsed[error], unit)
     return BandColumns(
         band, value, error, roles.get("limit"), "error" not in roles, unit, error_unit
     )
 
 
-def _column_unit(name: str, stated: object, parts: ColumnName, given: FluxUnit | None) -> FluxUnit:
+def column_unit(name: str, stated: object, parts: ColumnName, given: FluxUnit | None) -> FluxUnit:
     """The unit that the file states for a column, else the one given."""
     says_mag = str(stated).casefold() in ("mag", "mags")
     if str(stated or "") and not says_mag:

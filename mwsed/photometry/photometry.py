@@ -16,6 +16,7 @@ from mwsed.photometry.units import MAGNITUDES_PER_E_FOLD, UNIT_CHOICES, flux_uni
 
 MAX_REDSHIFT = 10.0
 MIN_REDSHIFT = -0.01  # 3,000 km/s of approach, beyond any galaxy's
+MIN_BANDS = 3  # measured ones, for a fit
 MAX_BANDS = 500
 
 
@@ -124,6 +125,14 @@ class Photometry:
             if array is not None:
                 digest.update(np.asarray(array, "<f8").tobytes())
         return digest.hexdigest()
+
+
+def check_enough_bands(measured: int) -> None:
+    if measured < MIN_BANDS:
+        raise MwsedError(
+            f"There are too few bands: {measured} measured, upper limits aside. "
+            f"Give at least {MIN_BANDS}."
+        )
 
 
 def _unit_of(values: Any, stated: str | None) -> str | None:

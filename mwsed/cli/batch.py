@@ -1,0 +1,47 @@
+"""What the commands that fit many galaxies share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from mwsed.batch.run import Run
+
+SOME_FAILED = 3
+INTERRUPTED = 130
+
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+]
+SummaryOnlyOption = Annotated[bool, typer.Option("--summary-only", help="Keep no samples.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace results made from other data or settings.")
+]
+ErrorFloorOption = Annotated[
+    float,
+    typer.Option("--error-floor", metavar="SHARE", help="The least error, as a share of the flux."),
+]
+CosmologyOption = Annotated[
+    str, typer.Option("--cosmology", metavar="NAME", help="One of astropy's, such as Planck18.")
+]
+EffortOption = Annotated[
+    float, typer.Option("--effort", metavar="X", help="Scales the length and budget of each fit.")
+]
+
+
+def run_and_report(start: Callable[[], "Run"]) -> None:
+    try:
+        run = start()
+    except KeyboardInterrupt:
+        typer.echo("mwsed: interrupted. The same command finishes what is missing.", err=True)
+        raise typer.Exit(INTERRUPTED) from None
+    print(run, flush=True)
+
+    from mwsed.batch.folder import SUMMARY_NAME
+    from mwsed.reports.catalog import write_catalog_report
+
+    print(f"Wrote {run.folder / SUMMARY_NAME} and {write_catalog_report(run.folder)}")
+    if run.counts["failed"]:
+        raise typer.Exit(SOME_FAILED)

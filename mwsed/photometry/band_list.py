@@ -1,0 +1,47 @@
+"""The list that `mwsed bands` prints."""
+
+from itertools import groupby
+
+from mwsed.errors import MwsedError, did_you_mean
+from mwsed.photometry.band_names import Instrument, could_mean, known_bands, squeeze
+from mwsed.photometry.bands import as_band
+from mwsed.photometry.catalog_text import aligned
+
+
+def describe_bands(search: str = "") -> str:
+    """The bands that go by `search`; failing that, those whose name or instrument holds it."""
+    known = known_bands()
+    names = could_mean(search) or [
+        band
+        for band, instrument in known.items()
+        if any(squeeze(search) in squeeze(name) for name in (band, *instrument.names))
+    ]
+    if not names:
+        raise MwsedError(
+            f"No band matches {search!r}.{did_you_mean(search, known)} "
+            "Give `mwsed fit` a curve of your own with --filter NAME=FILE."
+        )
+    names.sort(key=lambda band: (known[band].prefix, as_band(band).effective_wavelength))
+    header, *rows = aligned([["band", "µm", "AB−Vega", "also"], *map(_row, names)])
+    lines, row_of = [f"  {header}"], dict(zip(names, rows, strict=True))
+    for instrument, bands in groupby(names, known.__getitem__):
+        lines += [_title(instrument), *(f"  {row_of[band]}" for band in bands)]
+    return "\n".join(lines)
+
+
+def _title(instrument: Instrument) -> str:
+    vega = f" Vega: {instrument.vega_source}." if instrument.vega_source else ""
+    return f"{', '.join(instrument.names) or 'Others'}. Curves: {instrument.curve}.{vega}"
+
+
+def _row(name: str) -> list[str]:
+    band, instrument = as_band(name), known_bands()[name]
+    try:
+        offset = f"{band.vega_offset:.3f}"
+    except MwsedError:
+        offset = ""
+    shorts = instrument.short_names_of(name)
+    aliases = [f"{first}_{short}" for first in instrument.names[:1] for short in shorts]
+    aliases = [alias for alias in aliases if squeeze(alias) != squeeze(name)]
+    aliases += [s for s in shorts if instrument.is_enough(s) and could_mean(s) == [name]]
+    return [name, f"{band.effective_wavelength / 1e4:.4g}", offset, ", ".join(aliases)]
