@@ -91,13 +91,13 @@ def flux_mass_estimate(data: Likelihood, per_mass: Array) -> tuple[float, float]
 
 @inlined
 def whiten_residuals(data: Likelihood, per_mass: Array, whitened: Array) -> None:
-    """ln(observed / model) for one solar mass. Overwrites `per_mass`."""
+    """ln(observed / model) for one solar mass."""
     for band in range(len(per_mass)):
-        per_mass[band] = data.observed[band] - math.log(max(per_mass[band], DARKEST))
-    for band in range(len(per_mass)):
+        whitened[band] = data.observed[band] - math.log(max(per_mass[band], DARKEST))
+    for band in range(len(per_mass) - 1, -1, -1):  # backwards, so that it can work in place
         total = 0.0
         for other in range(band + 1):
-            total += data.whitening[band, other] * per_mass[other]
+            total += data.whitening[band, other] * whitened[other]
         whitened[band] = total
 
 

@@ -55,17 +55,15 @@ def place_mass(
 
 class Batch(NamedTuple):
     values: Array  # [n, columns]
-    light: Array  # [n, source, B], maggies per solar mass
+    light: Array  # [n, B], maggies per solar mass
     sfr: Array  # [n, bins]
     chi_square: Array  # [n]
-    scratch: Array  # [2, B]
+    whitened: Array  # [B]
 
 
 @inlined
 def weigh_one(data: Likelihood, mass_map: MassMap, offset: float, batch: Batch, row: int) -> float:
-    per_mass, whitened, light = batch.scratch[0], batch.scratch[1], batch.light[row]
-    for band in range(len(per_mass)):
-        per_mass[band] = light[0, band] + light[1, band] + light[2, band]
+    per_mass, whitened = batch.light[row], batch.whitened
     in_magnitudes = len(data.whitening) > 0
     if in_magnitudes:
         whiten_residuals(data, per_mass, whitened)
@@ -130,7 +128,7 @@ class Posterior:
         """The kernel's values, the model's maggies [n, B] and χ² at these scores."""
         self.log_weight(np.ascontiguousarray(scores))
         batch = self._batches.pop(len(scores))
-        maggies = batch.light.sum(axis=1) * 10 ** batch.values[:, LOG_MASS, None]
+        maggies = batch.light * 10 ** batch.values[:, LOG_MASS, None]
         return batch.values, maggies, batch.chi_square
 
     def parameters(self, scores: Array) -> Array:
@@ -143,9 +141,9 @@ class Posterior:
             bands = self._projection.outputs
             self._batches[size] = Batch(
                 values=np.empty((size, len(self._prior.fixed_row))),
-                light=np.empty((size, 3, bands)),
+                light=np.empty((size, bands)),
                 sfr=np.empty((size, len(self._workspace.sfr))),
                 chi_square=np.empty(size),
-                scratch=np.empty((2, bands)),
+                whitened=np.empty(bands),
             )
         return self._batches[size]

@@ -30,9 +30,8 @@ def plot_spectrum(
     forward: ForwardModel, samples: dict[str, Array], best: dict[str, float]
 ) -> Spectrum:
     picks = np.linspace(0, len(next(iter(samples.values()))) - 1, SPECTRA).astype(int)
-    parameters = {name: np.append(best[name], samples[name][picks]) for name in best}
-    spectra = forward.spectra(parameters)
-    observed, to_maggies = forward.to_observed(parameters)
+    some = {name: values[picks] for name, values in samples.items()}
+    spectra = forward.spectra(best)
 
     rest = spectra.wavelength
     steps = np.arange(*np.log(PLOT_RANGE), 1 / RESOLUTION)
@@ -41,11 +40,14 @@ def plot_spectrum(
     def averaged(pixels: Array) -> Array:
         return np.add.reduceat(pixels, starts, axis=-1)[..., :-1] / np.diff(starts)
 
-    wavelength, totals = averaged(observed[0]), averaged(spectra.total[1:] * to_maggies[1:])
+    observed, to_maggies = forward.to_observed(best)
+    wavelength = averaged(observed[0])
+    nebular = spectra.nebular_continuum + spectra.nebular_lines
+    parts = np.concatenate([spectra.stellar, nebular, spectra.dust, spectra.agn]) * to_maggies
     if forward.redshift is None:
-        shifted = zip(averaged(observed[1:]), totals, strict=True)
+        observed, to_maggies = forward.to_observed(some)
+    totals = averaged(forward.total_spectra(some) * to_maggies)
+    if forward.redshift is None:
+        shifted = zip(averaged(observed), totals, strict=True)
         totals = np.array([np.interp(wavelength, *spectrum) for spectrum in shifted])
-    nebular = spectra.nebular_continuum[0] + spectra.nebular_lines[0]
-    parts = np.array([spectra.stellar[0], nebular, spectra.dust[0], spectra.agn[0]])
-    band = np.percentile(totals, PERCENTILES, axis=0)
-    return Spectrum(wavelength, band, *averaged(parts * to_maggies[0]))
+    return Spectrum(wavelength, np.percentile(totals, PERCENTILES, axis=0), *averaged(parts))

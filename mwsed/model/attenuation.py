@@ -45,28 +45,26 @@ def vector_exp(x: float32) -> float32:
 
 
 @inlined
-def birth_cloud_transmission(curves: Array, dust1: float, out: Array) -> None:
+def birth_cloud_transmission(curves: Array, node: int, dust1: float) -> float32:
     """Eq. 7."""
-    depth, shape = float32(dust1), curves[BIRTH_CLOUD]
-    for node in range(len(out)):
-        out[node] = vector_exp(-min(depth * shape[node], float32(OPAQUE)))
+    return vector_exp(-min(float32(dust1) * curves[BIRTH_CLOUD, node], float32(OPAQUE)))
 
 
 @inlined
-def diffuse_transmission(curves: Array, dust2: float, dust_index: float, out: Array) -> None:
+def diffuse_transmission(curves: Array, node: int, dust2: float, dust_index: float) -> float32:
     """Eq. 8, with the bump tied to the slope (Kriek & Conroy 2013)."""
-    depth, slope, bump = float32(dust2), float32(dust_index), float32(0.85 - 1.9 * dust_index)
-    log_wavelength, calzetti, drude = curves[LOG_WAVELENGTH], curves[CALZETTI], curves[DRUDE]
-    for node in range(len(out)):
-        tau = (calzetti[node] + bump * drude[node]) * vector_exp(slope * log_wavelength[node])
-        out[node] = vector_exp(-min(depth * tau, float32(OPAQUE)))
+    bump = float32(0.85 - 1.9 * dust_index)
+    tilt = vector_exp(float32(dust_index) * curves[LOG_WAVELENGTH, node])
+    tau = float32(dust2) * (curves[CALZETTI, node] + bump * curves[DRUDE, node]) * tilt
+    return vector_exp(-min(tau, float32(OPAQUE)))
 
 
 @compiled
 def _fill_transmissions(curves: Array, dust: Array, out: Array) -> None:
     for row in range(len(dust)):
-        birth_cloud_transmission(curves, dust[row, 0], out[0, row])
-        diffuse_transmission(curves, dust[row, 1], dust[row, 2], out[1, row])
+        for node in range(curves.shape[1]):
+            out[0, row, node] = birth_cloud_transmission(curves, node, dust[row, 0])
+            out[1, row, node] = diffuse_transmission(curves, node, dust[row, 1], dust[row, 2])
 
 
 def optical_depths(wavelength: Array, dust1: Array, dust2: Array, dust_index: Array) -> Array:

@@ -46,9 +46,8 @@ def sfh_quantities(log_mass: Array, edges: Array, sfr: Array) -> dict[str, Array
     }
 
 
-def spectral_quantities(continuum: Array, lines: Array, t_half: Array) -> dict[str, Array]:
-    """From `derived_outputs` [n, outputs] without emission lines, and of the lines alone."""
-    total = continuum + lines
+def spectral_quantities(total: Array, continuum: Array, t_half: Array) -> dict[str, Array]:
+    """From `derived_outputs` [n, outputs], with emission lines and without."""
     infrared, halpha, hbeta = total[:, :3].T
     quantities = {
         "log_lir": log(infrared),

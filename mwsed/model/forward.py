@@ -14,7 +14,7 @@ from mwsed.grids.grid import Grid
 from mwsed.model.attenuation import BIRTH_CLOUD_LOG_AGE
 from mwsed.model.cosmology import ages_and_distances, load_cosmology
 from mwsed.model.derived import derived_outputs, sfh_quantities, spectral_quantities
-from mwsed.model.kernel import AGN, DUST, NEAREST, REDSHIFT, STARS, light_and_sfr
+from mwsed.model.kernel import NEAREST, REDSHIFT, light_and_sfr
 from mwsed.model.model import Model, Parameters
 from mwsed.model.observing import band_weights, maggies_per_luminosity
 from mwsed.model.parameters import COLUMN, MAX_REDSHIFT
@@ -109,15 +109,17 @@ class ForwardModel:
 
     def band_fluxes(self, bands: Iterable[str | Band], parameters: Parameters) -> Array:
         """[n, bands] in maggies."""
-        return self._emit(self.band_projection(bands), parameters)[0].sum(axis=1)
+        return self._emit(self.band_projection(bands), parameters)[0]
 
     def spectra(self, parameters: Parameters) -> Spectra:
-        size = len(self.grid.wavelength)
-        parts = [self._emit(p, parameters)[0][..., :size] for p in self._spectrum_projections]
-        # Each component heats its own share of the dust.
-        dust = parts[0][:, DUST] + parts[1][:, DUST] + parts[2][:, DUST]
-        stellar, continuum, lines = (part[:, STARS] for part in parts)
-        return Spectra(self.grid.wavelength, stellar, continuum, lines, dust, parts[0][:, AGN])
+        whole = self._spectrum_projection
+        parts = [part._replace(shown=(1.0, 0.0, 0.0)) for part in self._component_projections]
+        parts += [whole._replace(shown=(0.0, 1.0, 0.0)), whole._replace(shown=(0.0, 0.0, 1.0))]
+        return Spectra(self.grid.wavelength, *(self._pixels(part, parameters) for part in parts))
+
+    def total_spectra(self, parameters: Parameters) -> Array:
+        """`spectra(parameters).total`, in a fifth of the time."""
+        return self._pixels(self._spectrum_projection, parameters)
 
     def to_observed(self, parameters: Parameters) -> tuple[Array, Array]:
         """Observed wavelengths (Å), and the factors [n, W] that turn `spectra` into maggies."""
@@ -133,13 +135,14 @@ class ForwardModel:
         return np.outer(1 + distinct, wavelength)[rows], (factors / distances[:, None] ** 2)[rows]
 
     def derived(self, parameters: Parameters) -> dict[str, Array]:
-        (continuum, sfr), (lines, _) = (
-            self._emit(projection, parameters) for projection in self._derived_projections
+        whole, without_lines = self._derived_projections
+        (total, sfr), continuum = (
+            self._emit(whole, parameters),
+            self._emit(without_lines, parameters)[0],
         )
         log_mass = self.model.values(parameters)[:, LOG_MASS]
         history = sfh_quantities(log_mass, self.edges(parameters), sfr)
-        line_light = lines[:, STARS] + lines[:, DUST]
-        return history | spectral_quantities(continuum.sum(axis=1), line_light, history["t_half"])
+        return history | spectral_quantities(total, continuum, history["t_half"])
 
     def band_projection(self, bands: Iterable[str | Band]) -> Projection:
         key = tuple(map(as_band, bands))
@@ -151,8 +154,11 @@ class ForwardModel:
         values = self.model.values(parameters)
         light, sfr = light_and_sfr(projection, values)
         mass = 10 ** values[:, LOG_MASS, None]
-        light *= mass[..., None]
+        light *= mass
         return light, sfr * mass
+
+    def _pixels(self, projection: Projection, parameters: Parameters) -> Array:
+        return self._emit(projection, parameters)[0][:, : len(self.grid.wavelength)]
 
     def _epochs(self, step: float) -> _Epochs:
         if self.redshift is None:
@@ -201,7 +207,7 @@ class ForwardModel:
             outputs = response_outputs(self.grid, map(with_line_pixels, responses))
             place = (redshift, distance)
             slices.append(project_slice(self.model, outputs, stars, COMPONENTS, place))
-        return assemble(self.model, self.grid, slices, len(bands))
+        return assemble(self.model, self.grid, slices)
 
     def _project_at_rest(self, outputs: Outputs, components: Sequence[str]) -> Projection:
         slices = [
@@ -210,14 +216,18 @@ class ForwardModel:
                 self._rest_epochs.redshifts, self._rest_populations, strict=True
             )
         ]
-        return assemble(self.model, self.grid, slices, outputs.quadrature.outputs - 1)
+        return assemble(self.model, self.grid, slices)
 
     @cached_property
-    def _spectrum_projections(self) -> list[Projection]:
+    def _spectrum_projection(self) -> Projection:
+        return self._project_at_rest(spectrum_outputs(self.grid), COMPONENTS)
+
+    @cached_property
+    def _component_projections(self) -> list[Projection]:
         outputs = spectrum_outputs(self.grid)
         return [self._project_at_rest(outputs, [component]) for component in COMPONENTS]
 
     @cached_property
     def _derived_projections(self) -> list[Projection]:
         outputs = derived_outputs(self.grid)
-        return [self._project_at_rest(outputs, part) for part in (COMPONENTS[:2], COMPONENTS[2:])]
+        return [self._project_at_rest(outputs, part) for part in (COMPONENTS, COMPONENTS[:2])]

@@ -26,11 +26,10 @@ def mix_rows(table: Array, rows: Array, weights: Array, count: int, out: Array) 
     for index in range(count, count + ROWS_AT_ONCE):
         rows[index] = rows[0]
         weights[index] = 0
-    for column in range(len(out)):
-        out[column] = np.float32(0)
     for first in range(0, count, ROWS_AT_ONCE):
         a, b = table[rows[first]], table[rows[first + 1]]
         c, d = table[rows[first + 2]], table[rows[first + 3]]
         wa, wb, wc, wd = weights[first], weights[first + 1], weights[first + 2], weights[first + 3]
         for column in range(len(out)):
-            out[column] += wa * a[column] + wb * b[column] + wc * c[column] + wd * d[column]
+            so_far = out[column] if first else np.float32(0)
+            out[column] = so_far + wa * a[column] + wb * b[column] + wc * c[column] + wd * d[column]

@@ -17,7 +17,7 @@ from mwsed.model.model import Model
 from mwsed.model.populations import BALMER_LINES, Populations, source_wavelength
 from mwsed.model.quadrature import ENERGY_STEPS, Quadrature, Segments, split_response
 
-VECTOR = 8  # segments are padded to a multiple of this
+VECTOR = 16  # floats in a cache line; segments are padded to a multiple
 RANGE_SHIFT = 1e10  # the kernel's tables are multiplied by this, clear of float32's underflow
 
 
@@ -38,8 +38,7 @@ class Projection(NamedTuple):
     bolometric: Array  # [R, Z, bins]
     old: Array  # [R, Z·bins, N]: light outside birth clouds
     young: Array  # [R, Z·young bins, N]
-    outputs: int
-    output: Array  # [R, S]
+    starts: Array  # [R, outputs + 1]: each output's first segment; the energy's come before
     curves: Array  # [R, 4, N]
     is_energy: Array  # [R, N]
     dust_nodes: tuple[Array, Array]  # q_PAH, U_min
@@ -47,6 +46,11 @@ class Projection(NamedTuple):
     dust_shape: Array  # [R, N]: how a segment's dust emission is spread over its nodes
     torus_depths: Array  # [T], empty without a torus
     torus: Array  # [R, T, N]
+    shown: tuple[float, float, float] = (1.0, 1.0, 1.0)  # factors on stars and gas, dust, torus
+
+    @property
+    def outputs(self) -> int:
+        return self.starts.shape[1] - 1
 
 
 def with_line_pixels(spectra: Array) -> Array:
@@ -106,6 +110,15 @@ def spectrum_outputs(grid: Grid) -> Outputs:
     return Outputs(grid, Quadrature.of_pixels(source_wavelength(grid), energy_segments(grid)))
 
 
+def aligned(table: Array) -> Array:
+    """A float32 copy that starts on a cache line, which halves the time to read it."""
+    memory = np.empty(table.size + VECTOR, np.float32)
+    skipped = -memory.ctypes.data % (4 * VECTOR) // 4
+    copy = memory[skipped : skipped + table.size].reshape(table.shape)
+    copy[...] = table
+    return copy
+
+
 def single(table: Array) -> Array:
     """As the kernel holds light: float32, shifted, and without specks that would underflow."""
     shifted = (table * RANGE_SHIFT).astype(np.float32, order="C")
@@ -137,7 +150,8 @@ def project_slice(
     weights = quadrature.weigh(light.reshape(len(light), -1))
     shared = {
         "nodes": quadrature.nodes,
-        "output": quadrature.output,
+        "is_energy": np.broadcast_to(quadrature.output == 0, quadrature.nodes.shape),
+        "starts": np.searchsorted(quadrature.output, 1 + np.arange(quadrature.outputs)),
         "dust": outputs.dust,
         "dust_shape": outputs.dust_shape,
         "torus": outputs.torus if "fagn" in model.priors else np.empty((0, *weights.shape[1:])),
@@ -151,8 +165,8 @@ def project_slice(
     )
 
 
-def assemble(model: Model, grid: Grid, slices: Sequence[Slice], outputs: int) -> Projection:
-    """Stack the slices of all redshifts. `outputs` counts them without the absorbed energy."""
+def assemble(model: Model, grid: Grid, slices: Sequence[Slice]) -> Projection:
+    """Stack the slices of all redshifts."""
     segments = max(part.light.shape[-1] for part in slices)
     if slices[0].light.shape[-2] > 1:
         segments += -segments % VECTOR
@@ -172,7 +186,6 @@ def assemble(model: Model, grid: Grid, slices: Sequence[Slice], outputs: int) ->
 
     nodes = shared("nodes", np.float64, V_BAND)
     views, size = len(nodes), nodes[0].size
-    output = shared("output", np.uint32)
     bins = slices[0].surviving_mass.shape[1]
     torus_depths = _torus_sources(grid)[0] if "fagn" in model.priors else np.empty(0)
     torus = shared("torus")[:views]
@@ -185,15 +198,18 @@ def assemble(model: Model, grid: Grid, slices: Sequence[Slice], outputs: int) ->
         burst_share=model.burst_share,
         surviving_mass=np.array([part.surviving_mass for part in slices], float),
         bolometric=np.array([part.bolometric for part in slices], float),
-        old=stack([part.light[:, :bins] for part in slices]).reshape(len(slices), -1, size),
-        young=stack([part.light[:, bins:] for part in slices]).reshape(len(slices), -1, size),
-        outputs=outputs,
-        output=output,
-        curves=np.ascontiguousarray(attenuation_curves(nodes.reshape(views, size)).swapaxes(0, 1)),
-        is_energy=np.tile(output == 0, nodes.shape[1]).astype(np.float32),
+        old=aligned(
+            stack([part.light[:, :bins] for part in slices]).reshape(len(slices), -1, size)
+        ),
+        young=aligned(
+            stack([part.light[:, bins:] for part in slices]).reshape(len(slices), -1, size)
+        ),
+        starts=np.array([part.shared["starts"] for part in slices[:views]], np.uint32),
+        curves=aligned(attenuation_curves(nodes.reshape(views, size)).swapaxes(0, 1)),
+        is_energy=aligned(shared("is_energy").reshape(views, size)),
         dust_nodes=(dust_templates(grid)[0].astype(float), grid.dust_umin.astype(float)),
         dust=shared("dust"),
-        dust_shape=shared("dust_shape").reshape(views, size),
+        dust_shape=aligned(shared("dust_shape").reshape(views, size)),
         torus_depths=torus_depths,
         torus=torus.reshape(views, len(torus_depths), size),
     )

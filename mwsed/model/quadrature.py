@@ -17,7 +17,7 @@ from scipy import sparse
 from mwsed.arrays import Array
 from mwsed.model.attenuation import CALZETTI_END, CALZETTI_JOIN
 
-NODES = 8  # in a segment
+NODES = 6  # in a segment
 _GAUSS = leggauss(NODES)[0]
 _TO_LAGRANGE = np.linalg.inv(legvander(_GAUSS, NODES - 1))
 
