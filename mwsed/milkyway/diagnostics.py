@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from mwsed.arrays import Array
+from mwsed.milkyway.prediction import Prediction
+from mwsed.milkyway.published import WISE_COLORS, is_published
 from mwsed.milkyway.sed import SED
 
 
@@ -81,23 +84,38 @@ class Position:
     covariance: Array
 
     @classmethod
-    def of(cls, sed: SED) -> "Position":
-        known = [sed.properties[name] for name in ("log_mass", "log_sfr")]
-        covariance = np.diag([0.0] * len(sed.bands) + [entry.error**2 for entry in known])
-        covariance[: len(sed.bands), : len(sed.bands)] = sed.covariance
-        return cls(
-            sed.bands + tuple(entry.name for entry in known),
-            np.append(sed.abs_mag, [entry.value for entry in known]),
-            covariance,
-        )
+    def of(cls, source: SED | Prediction) -> "Position":
+        sed = sed_of(source)
+        properties = (sed.properties[name] for name in ("log_mass", "log_sfr"))
+        apart = {entry.name: (entry.value, entry.error) for entry in properties}
+        apart |= _direct_colors(source)
+        values, errors = np.transpose(list(apart.values()))
+        covariance = block_diag(sed.covariance, np.diag(errors**2))
+        return cls((*sed.bands, *apart), np.append(sed.abs_mag, values), covariance)
 
     def has(self, *quantities: Quantity) -> bool:
         return all(name in self.names for quantity in quantities for name in quantity.weights)
 
     def project(self, *quantities: Quantity) -> tuple[Array, Array]:
         """The mean and covariance of these quantities."""
-        weights = np.array([[q.weights.get(name, 0.0) for name in self.names] for q in quantities])
+        terms = [{q.label: 1.0} if q.label in self.names else q.weights for q in quantities]
+        weights = np.array([[term.get(name, 0.0) for name in self.names] for term in terms])
         return weights @ self.mean, weights @ self.covariance @ weights.T
+
+
+def sed_of(source: SED | Prediction) -> SED:
+    return source.sed if isinstance(source, Prediction) else source
+
+
+def _direct_colors(source: SED | Prediction) -> dict[str, tuple[float, float]]:
+    """The paper's method knows no covariance, so it regresses the WISE colours themselves."""
+    colors: Mapping[str, tuple[float, float]] = {}
+    if isinstance(source, Prediction) and source.method == "paper":
+        rows = source.quantities.iterrows("quantity", "value", "error")
+        colors = {name: (value, error) for name, value, error in rows if name in WISE_COLORS}
+    elif is_published(sed_of(source)):
+        colors = WISE_COLORS
+    return {name.replace("-", " − "): color for name, color in colors.items()}
 
 
 @dataclass(frozen=True)
@@ -114,9 +132,9 @@ class Verdict:
         return self.zone.regions[int(np.argmax(self.probabilities))]
 
 
-def verdicts(sed: SED) -> list[Verdict]:
+def verdicts(source: SED | Prediction) -> list[Verdict]:
     """A verdict for each zone whose bands the SED has."""
-    position = Position.of(sed)
+    position = Position.of(source)
     return [_verdict(zone, position) for zone in ZONES if position.has(zone.quantity)]
 
 

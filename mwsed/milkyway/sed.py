@@ -104,6 +104,13 @@ class SED:
         weights = identity[self.bands.index(blue)] - identity[self.bands.index(red)]
         return float(weights @ self.abs_mag), float(np.sqrt(weights @ self.covariance @ weights))
 
+    def has_same_numbers(self, other: "SED") -> bool:
+        return (
+            (self.bands, self.properties) == (other.bands, other.properties)
+            and np.allclose(self.abs_mag, other.abs_mag, 0, 1e-9)
+            and np.allclose(self.covariance, other.covariance, 0, 1e-9)
+        )
+
     def with_independent_bands(self) -> Self:
         """The same error bars, without the covariance."""
         return replace(self, covariance=np.diag(self.abs_mag_err**2))

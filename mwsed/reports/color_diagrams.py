@@ -1,7 +1,5 @@
 """The colour–mass, colour–sSFR and WISE diagrams of Fielder et al. (§4.1, Figs. 5 to 8)."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,6 +9,7 @@ from mwsed.arrays import Array
 from mwsed.errors import MwsedError
 from mwsed.milkyway import diagnostics as axis
 from mwsed.milkyway.diagnostics import ZONES, Position, Quantity
+from mwsed.milkyway.prediction import Prediction
 from mwsed.milkyway.sed import SED
 from mwsed.reports.style import BLUE, GREEN, GREY, ORANGE, PAGE_WIDTH, new_figure
 
@@ -33,12 +32,13 @@ _RANGES = {
 }
 
 
-def plot_color_diagrams(sed: SED, galaxies: Mapping[str, Array] | None = None) -> Figure:
+def plot_color_diagrams(source: SED | Prediction) -> Figure:
     """The SED's place, with 1σ and 2σ ellipses, on each diagram that its bands allow.
 
-    `galaxies` are drawn behind it: absolute magnitudes by band, `log_mass` and `log_sfr`.
+    The training galaxies of a prediction are drawn behind it.
     """
-    position = Position.of(sed)
+    position = Position.of(source)
+    galaxies = source.training.columns if isinstance(source, Prediction) else {}
     columns = [
         (title, x, usable)
         for title, x, ys in _DIAGRAMS
@@ -54,7 +54,7 @@ def plot_color_diagrams(sed: SED, galaxies: Mapping[str, Array] | None = None) -
         stack[0].set_title(title, fontsize=11, y=1)
         for panel, y in zip(stack, ys, strict=False):
             _draw_panel(panel, position, x, y)
-            if galaxies and all(name in galaxies for name in x.weights | y.weights):
+            if all(name in galaxies for name in x.weights | y.weights):
                 _draw_galaxies(panel, x.of(galaxies), y.of(galaxies))
         for unused in stack[len(ys) :]:
             unused.set_visible(False)

@@ -1,5 +1,6 @@
 """The look of the figures, set on each one, so that the user's matplotlib settings stay theirs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ BLUE, RED, GREEN, PURPLE, ORANGE, SKY = PALETTE = (
 )
 INK, GREY = "#1c2430", "#8a94a0"
 
+MICRON = 1e4  # Å
 PAGE_WIDTH = 9.0  # inches
 # Fixed margins in inches: a layout engine would draw each figure twice.
 _LEFT, _RIGHT, _BOTTOM, _TOP = 0.75, 0.15, 0.55, 0.3
@@ -65,3 +67,20 @@ def log_axis(panel: Axes, which: str) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
+
+
+def legend_above(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """A legend in one row along the top. The labels may be a user's text, so they are not TeX."""
+    legend = figure.legend(
+        handles,
+        labels,
+        loc="upper center",
+        ncols=len(labels),
+        frameon=False,
+        fontsize=9,
+        handlelength=1.5,
+        handletextpad=0.5,
+        columnspacing=1.2,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)

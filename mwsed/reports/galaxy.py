@@ -1,0 +1,109 @@
+"""The page of one galaxy's fit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mwsed.arrays import Array
+from mwsed.inference import convergence
+from mwsed.inference.result import PERCENTILES, Result, summary_quantities
+from mwsed.model.parameters import Quantity, describe
+from mwsed.photometry.units import JANSKYS_PER_MAGGIE
+from mwsed.reports.corner import plot_corner
+from mwsed.reports.fit_plots import plot_sed, plot_sfh, quantity_samples, unit_text
+from mwsed.reports.page import write_page
+from mwsed.reports.style import MICRON
+
+_HEADLINES = {
+    "redshift": "redshift",
+    "log_mass": "log stellar mass",
+    "log_sfr": "log SFR",
+    "t_half": "half-mass age",
+    "logzsol": "log Z/Z☉",
+    "dust2": "diffuse optical depth",
+}
+_SAMPLER_PAPERS = {
+    "emcee": "Foreman-Mackey et al. 2013, PASP 125, 306 (emcee)",
+    "dynesty": "Speagle 2020, MNRAS 493, 3132 (dynesty)",
+}
+_FLUX_UNITS = {"Jy": 1.0, "mJy": 1e-3, "µJy": 1e-6, "nJy": 1e-9}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A quantity's 16th, 50th and 84th percentiles."""
+
+    quantity: Quantity
+    unit: str
+    percentiles: Array
+
+    @classmethod
+    def of(cls, result: Result, name: str) -> "Estimate":
+        percentiles = np.percentile(quantity_samples(result, name), PERCENTILES)
+        return cls(describe(name), unit_text(name), percentiles)
+
+    @property
+    def width(self) -> float:
+        """Half the 68% range."""
+        return float(self.percentiles[2] - self.percentiles[0]) / 2
+
+    @property
+    def format(self) -> str:
+        """To two digits of the smaller error, or to one where that is 3 or more."""
+        error = np.diff(self.percentiles).min()
+        return f".{np.clip(np.ceil(np.log10(3 / error)), 0, 6):.0f}f" if error > 0 else ".4g"
+
+
+class FitView:
+    """What the macros of fit_parts.html show of a Result."""
+
+    limits = convergence
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        names = summary_quantities(result.model)
+        self.estimates = {name: Estimate.of(result, name) for name in names}
+        self.headlines = {text: self.estimates[n] for n, text in _HEADLINES.items() if n in names}
+        self.sed, self.corner = plot_sed(result), plot_corner(result)
+
+    @property
+    def flux_unit(self) -> str:
+        typical = np.median(np.abs(self.result.photometry.maggies)) * JANSKYS_PER_MAGGIE
+        return next((unit for unit, size in _FLUX_UNITS.items() if typical >= size), "nJy")
+
+    def bands(self) -> list[dict[str, object]]:
+        """The rows of the table of photometry, from blue to red, in `flux_unit`."""
+        result, data = self.result, self.result.photometry
+        scale = JANSKYS_PER_MAGGIE / _FLUX_UNITS[self.flux_unit]
+        order = np.argsort([band.effective_wavelength for band in data.bands])
+        return [
+            {
+                "name": data.bands[n].name,
+                "microns": data.bands[n].effective_wavelength / MICRON,
+                "flux": scale * data.maggies[n],
+                "error": scale * result.errors[n],
+                "model": scale * result.best_maggies[n],
+                "is_limit": data.upper_limit[n],
+                "residual": None if data.upper_limit[n] else result.residuals[n],
+            }
+            for n in order
+        ]
+
+
+def citations(*results: Result) -> list[str]:
+    """The papers behind these fits' models, grids and samplers."""
+    papers = ["Leja et al. 2017, ApJ 837, 170 (the Prospector-α model)"]
+    for result in results:
+        if result.model.sfh == "continuity":
+            papers.append("Leja et al. 2019, ApJ 876, 3 (the continuity prior)")
+        if "fagn" in result.model.priors:
+            papers.append("Nenkova et al. 2008, ApJ 685, 160 (the AGN torus)")
+        papers += [*result.grid.citations, _SAMPLER_PAPERS[result.settings.sampler]]
+    return list(dict.fromkeys(papers))
+
+
+def write_galaxy_report(result: Result, path: str | Path) -> Path:
+    """Write one self-contained HTML file. It needs the result alone, not its grid."""
+    context = {"fit": FitView(result), "sfh": plot_sfh(result), "citations": citations(result)}
+    return write_page("galaxy.html", Path(path), **context)
