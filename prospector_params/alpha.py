@@ -3,7 +3,7 @@
 from typing import Any
 
 from mwsed.errors import MwsedError, did_you_mean
-from mwsed.model.model_file import load_model
+from mwsed.model import model_file  # Prospector would take a `load_model` here for its own
 from mwsed.photometry.catalog import read_catalog
 from mwsed.prospector import script
 from mwsed.prospector.noise import noise_for
@@ -13,8 +13,8 @@ def build_obs(
     catalog: str, objid: str | None = None, unit: str | None = None, **run_params: Any
 ) -> Any:
     """`catalog` is a table that `mwsed fit` reads. One of a single row needs no `objid`."""
-    fit_redshift = "redshift" in load_model(run_params.get("model_name", "alpha")).free
-    galaxies = read_catalog(catalog, unit=unit, fit_redshift=fit_redshift)
+    model = model_file.load_model(run_params.get("model_name", "alpha"))
+    galaxies = read_catalog(catalog, unit=unit, fit_redshift="redshift" in model.free)
     if objid is None and len(galaxies) > 1:
         raise MwsedError(f"{catalog} has {len(galaxies)} rows. Choose one with --objid.")
     name = next(iter(galaxies)) if objid is None else str(objid)

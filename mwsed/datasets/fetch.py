@@ -54,7 +54,7 @@ def fetch(name: str) -> Path:
     try:
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
     except FileNotFoundError:
-        _download(pinned, path)
+        download(pinned.url, path, pinned.sha256)
         return path
     except OSError as error:
         raise MwsedError(
@@ -68,17 +68,18 @@ def fetch(name: str) -> Path:
     return path
 
 
-def _download(pinned: PinnedFile, path: Path) -> None:
+def download(url: str, path: Path, sha256: str | None = None) -> None:
+    """The file appears only when it is whole and, if a hash is given, has that hash."""
     import pooch
     import requests
 
-    by_hand = f"Download {pinned.url} yourself and put it in {path.parent} as {path.name}."
+    by_hand = f"Download {url} yourself and put it in {path.parent} as {path.name}."
     progress = _Progress(path.name)
     try:
         pooch.core.stream_download(
-            pinned.url,
+            url,
             path,
-            f"sha256:{pinned.sha256}",
+            sha256,
             pooch.HTTPDownloader(progressbar=progress, chunk_size=2**16),
         )
     except requests.RequestException as error:

@@ -35,9 +35,11 @@ def write_result(
     obs, model, sps, _ = built
     (sampler, sampling_time), (optima, optimizer_time) = output["sampling"], output["optimization"]
     with atomic_path(path) as scratch:
-        # Prospector always pickles its priors, and warns each time.
+        # Prospector always pickles its priors, its wheel has no git hash, and it warns of both.
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Could not JSON serialize model_params")
+            warnings.filterwarnings(
+                "ignore", "Could not (JSON serialize model_params|obtain prosp)"
+            )
             write_hdf5(
                 str(scratch),
                 dict(run_params),

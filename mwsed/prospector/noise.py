@@ -58,6 +58,8 @@ class PhotometryNoise:
 
 def noise_for(obs: Mapping[str, Any]) -> tuple[None, PhotometryNoise | None]:
     """Prospector's `noise`: none, unless `obs` has upper limits or a covariance."""
-    photometry = photometry_from_obs(obs)
+    # Prospector hands the noise model only the bands in phot_mask.
+    limits = np.logical_and(obs.get("upper_limit", False), obs.get("phot_mask", True))
+    photometry = photometry_from_obs({**obs, "upper_limit": limits})
     plain = photometry.mag_covariance is None and not photometry.upper_limit.any()
     return None, None if plain else PhotometryNoise(photometry)

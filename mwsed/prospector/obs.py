@@ -38,14 +38,18 @@ def photometry_from_obs(obs: Mapping[str, Any]) -> Photometry:
             ) from error
 
     maggies, errors = per_band("maggies"), per_band("maggies_unc")
-    used = (per_band("phot_mask", True) > 0) & np.isfinite(maggies + errors) & (errors > 0)
+    # Result files mask their limits, which Prospector's own likelihood would take for fluxes.
+    limits = per_band("upper_limit", False) > 0
+    used = (
+        ((per_band("phot_mask", True) > 0) | limits) & np.isfinite(maggies + errors) & (errors > 0)
+    )
     covariance, name = obs.get("mag_covariance"), _first_of(obs, ID_KEYS)
     return Photometry(
         id="galaxy" if name is None else str(name),
         bands=tuple(band for band, kept in zip(bands, used, strict=True) if kept),
         maggies=maggies[used],
         maggies_err=errors[used],
-        upper_limit=per_band("upper_limit", False)[used] > 0,
+        upper_limit=limits[used],
         redshift=_number(obs, REDSHIFT_KEYS),
         distance_mpc=_number(obs, DISTANCE_KEYS),
         mag_covariance=None if covariance is None else np.asarray(covariance)[np.ix_(used, used)],

@@ -13,6 +13,7 @@ from prospect.sources import FastStepBasis
 from mwsed.errors import MwsedError
 from mwsed.files import atomic_path, refuse_existing
 from mwsed.grids.fsps import check_fsps
+from mwsed.inference.settings import FitSettings
 from mwsed.photometry.photometry import Photometry
 from mwsed.prospector.fitting import lnprobfn, write_result
 from mwsed.prospector.model import ProspectorModel
@@ -20,13 +21,13 @@ from mwsed.prospector.noise import with_error_floor
 from mwsed.prospector.obs import obs_from_photometry
 from mwsed.prospector.source import GridSource
 
-ERROR_FLOOR = 0.05
+ERROR_FLOOR = FitSettings().error_floor
+CHAIN_LENGTH = 50  # autocorrelation times: emcee's own rule
 SOURCES = ("mwsed", "fsps")
 
 
 def obs_for(photometry: Photometry, error_floor: float = ERROR_FLOOR, **_: Any) -> dict[str, Any]:
-    if not 0 <= error_floor < 1:
-        raise MwsedError(f"The error floor is {error_floor}. Give a share of the flux, like 0.05.")
+    FitSettings(error_floor=error_floor).check()
     return obs_from_photometry(with_error_floor(photometry, error_floor))
 
 
@@ -93,15 +94,18 @@ def run(build_all: Callable[..., Any], run_params: dict[str, Any]) -> Path:
         obs, model, sps, noise, lnprobfn, dynesty=False, min_method="powell", **run_params
     )
     write_result(path, run_params, built, output)
-    if (sampler := output["sampling"][0]) is not None:
-        lengths = sampler.iteration / np.max(sampler.get_autocorr_time(tol=0))
-        if not lengths >= 50:
-            print(
-                f"The chain is {lengths:.0f} autocorrelation times long, and emcee asks for 50. "
-                "Raise --niter, or use `mwsed fit`, which runs until it has converged.",
-                file=sys.stderr,
-            )
+    if (sampler := output["sampling"][0]) is not None and not _is_long_enough(sampler):
+        print(
+            f"Not converged: the chain is under {CHAIN_LENGTH} autocorrelation times long. "
+            "Raise --niter, or use `mwsed fit`, which runs until it has converged.",
+            file=sys.stderr,
+        )
     return path
+
+
+def _is_long_enough(sampler: Any) -> bool:
+    with np.errstate(invalid="ignore"):  # a walker that never moved gives NaN
+        return bool(np.all(sampler.iteration >= CHAIN_LENGTH * sampler.get_autocorr_time(tol=0)))
 
 
 def _check_sampling(dimensions: int, run_params: Mapping[str, Any]) -> None:
