@@ -17,15 +17,22 @@ _HOME_OF = {
     "predict_sed": "milkyway.predict",
     "RestSpectrum": "validation.spectrum",
     "Result": "inference.result",
+    "SED": "milkyway.sed",
     "fit": "api",
     "fit_catalog": "batch.run",
     "fit_galaxies": "batch.run",
+    "fit_milky_way": "milkyway.fit",
     "load": "inference.result_file",
     "load_galaxy": "batch.run",
     "load_grid": "grids.select",
     "load_model": "model.model_file",
     "measure_spectrum": "validation.measure",
+    "plot_corner": "reports.corner",
+    "plot_sed": "reports.fit_plots",
+    "plot_sfh": "reports.fit_plots",
+    "published_sed": "milkyway.published",
     "read_catalog": "photometry.catalog",
+    "write_report": "reports.folders",
 }
 __all__ = list(_HOME_OF)
 

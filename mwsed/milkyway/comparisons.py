@@ -79,7 +79,7 @@ class Matches:
             "kind": "template (Benitez et al. 2004) or atlas (Brown et al. 2014)",
             "rank": "Within its kind, by p_value",
             "name": "The template or galaxy",
-            "morphology": "From the atlas",
+            "morphology": "For a galaxy, from the atlas",
             "axis_ratio": "b/a from OpenNGC",
             "chi2": "Eq. 7 of Fielder et al. 2021",
             "dof": "Bands in common, less one",
@@ -118,7 +118,8 @@ def _template_match(sed: SED, name: str) -> Match:
     spectrum = read_template(name)
     measured = {band: (_synthetic_magnitude(band, *spectrum), 0.0) for band in sed.bands}
     chi2, scaled = equation_7(sed, measured)
-    return Match(name=name, chi2=chi2, abs_mag=scaled, spectrum=partial(read_template, name))
+    read = partial(read_template, name)
+    return Match(name=name, chi2=chi2, abs_mag=scaled, spectrum=read, morphology="template")
 
 
 def _atlas_matches(sed: SED) -> list[Match]:

@@ -127,9 +127,13 @@ class Verdict:
     probabilities: tuple[float, float, float]  # of the zone's three regions
 
     @property
+    def ranking(self) -> list[tuple[float, str]]:
+        """Each region's probability and name, the most probable first."""
+        return sorted(zip(self.probabilities, self.zone.regions, strict=True), reverse=True)
+
+    @property
     def region(self) -> str:
-        """The most probable region."""
-        return self.zone.regions[int(np.argmax(self.probabilities))]
+        return self.ranking[0][1]
 
 
 def verdicts(source: SED | Prediction) -> list[Verdict]:

@@ -110,8 +110,8 @@ def _draw_photometry(panel: Axes, result: Result, wavelength: Array, absolute: b
         (~positive, "v", "white", f"flux ≤ 0 ({_UNDETECTED_SIGMAS}σ)"),
     ):
         if which.any():
-            look = {"mec": INK, "mfc": fill, "ms": 4 if marker == "o" else 6, "zorder": 4}
-            panel.plot(microns[which], heights[which], marker, label=label, **look)
+            x, y, size = microns[which], heights[which], 4 if marker == "o" else 6
+            panel.plot(x, y, marker, mec=INK, mfc=fill, ms=size, label=label, zorder=4)
     return heights
 
 

@@ -1,6 +1,7 @@
 """The page of one galaxy's fit."""
 
 from dataclasses import dataclass
+from math import ceil, log10
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,9 @@ class Estimate:
 
     @property
     def format(self) -> str:
-        """To two digits of the smaller error, or to one where that is 3 or more."""
+        """To two digits of the smaller error, or to one where that starts with 5 or more."""
         error = np.diff(self.percentiles).min()
-        return f".{np.clip(np.ceil(np.log10(3 / error)), 0, 6):.0f}f" if error > 0 else ".4g"
+        return f".{min(max(ceil(log10(5 / error)), 0), 7)}f" if error > 0 else ".4g"
 
 
 class FitView:
@@ -66,6 +67,11 @@ class FitView:
         self.estimates = {name: Estimate.of(result, name) for name in names}
         self.headlines = {text: self.estimates[n] for n, text in _HEADLINES.items() if n in names}
         self.sed, self.corner = plot_sed(result), plot_corner(result)
+
+    @property
+    def is_correlated(self) -> bool:
+        covariance = self.result.photometry.mag_covariance
+        return covariance is not None and bool(np.triu(covariance, 1).any())
 
     @property
     def flux_unit(self) -> str:

@@ -1,0 +1,176 @@
+"""Figures of a predicted SED: beside others, its correlations, and what each property does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mwsed.arrays import Array
+from mwsed.milkyway.comparisons import Match, Matches
+from mwsed.milkyway.prediction import Prediction
+from mwsed.milkyway.published import published_sed
+from mwsed.milkyway.sed import REFERENCE_BAND, SED
+from mwsed.milkyway.training import SHORT_NAMES
+from mwsed.reports.fit_plots import LUMINOSITY_LABEL, log_power
+from mwsed.reports.style import (
+    BLUE,
+    GREY,
+    INK,
+    MICRON,
+    PAGE_WIDTH,
+    PALETTE,
+    RED,
+    legend_above,
+    log_axis,
+    new_figure,
+)
+
+DRAWN_GALAXIES = 4
+_WAVELENGTH_LABEL = "rest wavelength [µm]"
+
+
+def short_name(band: str) -> str:
+    return SHORT_NAMES.get(band, band)
+
+
+def _log_luminosity(wavelength: Array, abs_mag: Array) -> Array:
+    return log_power(wavelength, 10 ** (-0.4 * abs_mag), absolute=True)
+
+
+def _draw_sed(panel: Axes, sed: SED, errors: Array, shift: float = 1, **look: Any) -> None:
+    heights = _log_luminosity(sed.wavelength, sed.abs_mag)
+    microns = shift * sed.wavelength / MICRON
+    panel.errorbar(microns, heights, 0.4 * errors, fmt="o", ms=4.5, lw=1, zorder=5, **look)
+
+
+def color_offsets(sed: SED, other: SED) -> dict[str, float]:
+    """For the bands in common, the colours' difference in combined σ; for r, that of M_r."""
+    if REFERENCE_BAND not in sed.bands:
+        return {}
+    offsets = {}
+    for band in (band for band in sed.bands if band in other.bands):
+        (value, error), (other_value, other_error) = (
+            (each.abs_mag[each.bands.index(band)], each.abs_mag_err[each.bands.index(band)])
+            if band == REFERENCE_BAND
+            else each.color_of(band, REFERENCE_BAND)
+            for each in (sed, other)
+        )
+        offsets[band] = (value - other_value) / np.hypot(error, other_error)
+    return offsets
+
+
+def plot_beside_published(sed: SED) -> Figure:
+    """The SED and that of Fielder et al. (2021), with each band's whole error."""
+    figure, panel = new_figure(height=3.8)
+    published = published_sed()
+    _draw_sed(panel, sed, sed.abs_mag_err, 0.985, color=BLUE, label="this SED")
+    look = {"color": RED, "mfc": "white", "label": "Fielder et al. (2021)"}
+    _draw_sed(panel, published, published.abs_mag_err, 1.015, **look)
+    for band, wavelength in zip(published.bands, published.wavelength, strict=True):
+        place = panel.get_xaxis_transform()
+        panel.text(
+            wavelength / MICRON, 0.02, short_name(band), transform=place, ha="center", size=8
+        )
+    low, high = panel.get_ylim()
+    panel.set(xlabel=_WAVELENGTH_LABEL, ylabel=LUMINOSITY_LABEL, ylim=(low - 0.1, high))
+    panel.set_xlim(*np.array([0.7, 1.4]) * _span(sed, published))
+    log_axis(panel, "x")
+    legend_above(figure, *panel.get_legend_handles_labels())
+    return figure
+
+
+def _span(*seds: SED) -> Array:
+    microns = np.concatenate([sed.wavelength for sed in seds]) / MICRON
+    return np.array([microns.min(), microns.max()])
+
+
+def plot_matches(sed: SED, matches: Matches) -> Figure:
+    """The Benítez templates and the best atlas galaxies, scaled to the SED in r (Fig. 9)."""
+    figure, panels = new_figure(2, height=6.6)
+    groups = (matches.templates, matches.atlas[:DRAWN_GALAXIES])
+    for panel, group in zip(panels, groups, strict=True):
+        _draw_matches(panel, sed, group)
+    return figure
+
+
+def _draw_matches(panel: Axes, sed: SED, matches: Sequence[Match]) -> None:
+    for rank, (match, color) in enumerate(zip(matches, PALETTE, strict=False)):
+        wavelength, abs_mag = _coarse(*match.scaled_spectrum(sed))
+        label = f"{match.name}, χ² = {match.chi2:.1f}"
+        width, order = (0.9, 2) if rank else (1.6, 3)
+        heights = _log_luminosity(wavelength, abs_mag)
+        panel.plot(wavelength / MICRON, heights, color=color, label=label, lw=width, zorder=order)
+    _draw_sed(panel, sed, sed.color_err, color=INK, mfc="white")
+    heights = _log_luminosity(sed.wavelength, sed.abs_mag)
+    panel.set(
+        xlim=np.array([0.8, 1.35]) * _span(sed),
+        ylim=(heights.min() - 0.6, heights.max() + 0.5),
+        xlabel=_WAVELENGTH_LABEL,
+        ylabel=LUMINOSITY_LABEL,
+    )
+    log_axis(panel, "x")
+    if matches:
+        panel.legend(loc="upper right", fontsize=8, ncols=2, frameon=False)
+
+
+def _coarse(wavelength: Array, abs_mag: Array) -> tuple[Array, Array]:
+    """The flux averaged over steps of 1% in wavelength, which hides the observations' noise."""
+    _, step = np.unique(np.floor(100 * np.log(wavelength)), return_inverse=True)
+    means = [np.bincount(step, y) / np.bincount(step) for y in (wavelength, 10 ** (-0.4 * abs_mag))]
+    return means[0], -2.5 * np.log10(means[1])
+
+
+def plot_correlation(sed: SED) -> Figure:
+    """The correlation of the magnitudes and, where there is an r band, of the colours."""
+    matrices = {"Absolute magnitudes": (list(sed.bands), sed.covariance)}
+    if REFERENCE_BAND in sed.bands and len(sed.bands) > 2:
+        others = np.flatnonzero(np.array(sed.bands) != REFERENCE_BAND)
+        covariance = sed.color_covariance[np.ix_(others, others)]
+        matrices["Colours, band − r"] = ([sed.bands[n] for n in others], covariance)
+    width = PAGE_WIDTH * len(matrices) / 2
+    figure, panels = new_figure(1, len(matrices), width=width, height=4.1, squeeze=False)
+    for panel, (title, (bands, covariance)) in zip(panels.flat, matrices.items(), strict=True):
+        errors = np.sqrt(np.diag(covariance))
+        image = panel.imshow(covariance / np.outer(errors, errors), cmap="RdBu_r", vmin=-1, vmax=1)
+        names = list(map(short_name, bands))
+        panel.set_xticks(range(len(names)), names, rotation=90, size=8)
+        panel.set_yticks(range(len(names)), names, size=8)
+        panel.set_title(title, size=11, y=1)
+    figure.subplots_adjust(right=1 - 0.75 / width)
+    figure.colorbar(image, panel.inset_axes((1.04, 0, 0.04, 1)), ticks=[-1, -0.5, 0, 0.5, 1])
+    return figure
+
+
+def plot_property_effects(prediction: Prediction) -> Figure:
+    """How the SED changes with each property while the others are held (§4.2.3, Fig. 11)."""
+    sed, count = prediction.sed, len(prediction.features)
+    columns = min(count, 3)
+    rows = -(-count // columns)
+    width, height = PAGE_WIDTH * columns / 3, 3.2 * rows
+    figure, panels = new_figure(rows, columns, width=width, height=height, squeeze=False)
+    figure.subplots_adjust(top=1 - 0.65 / height, hspace=0.65)
+    order = np.argsort(sed.wavelength)
+    for panel, name in zip(panels.flat, prediction.features, strict=False):
+        table = prediction.variations[prediction.variations["property"] == name]
+        magnitudes = np.column_stack([table[sed.bands[n]] for n in order])
+        changes = -0.4 * (magnitudes - magnitudes[np.argmax(table["is_target"])])
+        scale = ScalarMappable(Normalize(*table["value"][[0, -1]]), colormaps["viridis"])
+        for change, color in zip(changes, scale.to_rgba(np.array(table["value"])), strict=True):
+            panel.plot(sed.wavelength[order] / MICRON, change, ".-", color=color, lw=1, ms=3)
+        panel.axhline(0, color=GREY, lw=0.8, ls="--")
+        panel.set(xlabel=_WAVELENGTH_LABEL, ylabel="Δ log νLν", xlim=[0.8, 1.25] * _span(sed))
+        log_axis(panel, "x")
+        panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        bar = figure.colorbar(scale, panel.inset_axes((0, 1.04, 1, 0.05)), location="top")
+        bar.set_label(sed.properties[name].label)
+        bar.ax.tick_params(labelsize=8)
+        bar.ax.axvline(sed.properties[name].value, color="white", lw=2)
+    for unused in panels.flat[count:]:
+        unused.set_visible(False)
+    return figure
