@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mwsed.arrays import Array
-from mwsed.validation.spectrum import SPEED_OF_LIGHT, Spectrum
+from mwsed.validation.spectrum import SPEED_OF_LIGHT, RestSpectrum
 
 
 class Line(NamedTuple):
@@ -67,7 +67,7 @@ class Alignment(NamedTuple):
     def stretch(self) -> float:
         return 1 + self.shift / SPEED_OF_LIGHT
 
-    def lay(self, continuum: Spectrum, wavelength: Array) -> Array:
+    def lay(self, continuum: RestSpectrum, wavelength: Array) -> Array:
         """The continuum on these pixels, shifted and smoothed like the data."""
         rest = wavelength / self.stretch
         return continuum.smoothed(self.width, rest[0], rest[-1]).at(rest)
@@ -83,7 +83,9 @@ class LineFits:
     emission: Array  # [n, pixels]
 
 
-def align(spectrum: Spectrum, continuum: Spectrum, windows: list[Window]) -> list[Alignment]:
+def align(
+    spectrum: RestSpectrum, continuum: RestSpectrum, windows: list[Window]
+) -> list[Alignment]:
     """The first pass: the shift and the width that suit emission and absorption in each window.
 
     The windows are held together, since one alone can mistake [N II] for Hα.
@@ -107,14 +109,19 @@ def align(spectrum: Spectrum, continuum: Spectrum, windows: list[Window]) -> lis
     return [Alignment(float(SHIFTS[column]), float(widths[row])) for row, column in best]
 
 
-def without_unfitted_lines(part: Spectrum, alignment: Alignment) -> Spectrum:
+def without_unfitted_lines(part: RestSpectrum, alignment: Alignment) -> RestSpectrum:
     distance = np.abs(part.wavelength[:, None] / alignment.stretch - UNFITTED_LINES).min(axis=1)
     keep = distance > UNFITTED_HALF_WIDTH
-    return Spectrum(part.wavelength[keep], part.flux[keep])
+    return RestSpectrum(part.wavelength[keep], part.flux[keep])
 
 
 def fit_lines(
-    data: Spectrum, continuum: Array, window: Window, expected: Array, start: Array, noise: float
+    data: RestSpectrum,
+    continuum: Array,
+    window: Window,
+    expected: Array,
+    start: Array,
+    noise: float,
 ) -> LineFits:
     """Fit each of the n spectra in `data`, with the normalisation of its continuum [n, pixels].
 
@@ -139,7 +146,9 @@ def fit_lines(
     return LineFits(flux, shape, _combine(amplitudes[:, 2:], basis), _combine(flux, profiles))
 
 
-def _cost_of_shifts(part: Spectrum, continuum: Spectrum, window: Window, width: float) -> Array:
+def _cost_of_shifts(
+    part: RestSpectrum, continuum: RestSpectrum, window: Window, width: float
+) -> Array:
     """−2 ln L at each of `SHIFTS`, for noise of unknown size."""
     rest = part.wavelength / (1 + SHIFTS[:, None] / SPEED_OF_LIGHT)
     shifted = continuum.smoothed(width, rest.min(), rest.max()).at(rest)

@@ -1,6 +1,6 @@
 """Emission lines, Dn4000 and Hδ of one spectrum, with bootstrap errors (Leja et al. 2017, §2.2)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,11 +8,13 @@ from astropy.stats import mad_std
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
+from mwsed.inference.result import Result
 from mwsed.model import indices
 from mwsed.model.derived import CONTINUUM_HALF_WIDTH
 from mwsed.validation import lines
 from mwsed.validation.lines import Alignment, Window
-from mwsed.validation.spectrum import SPEED_OF_LIGHT, Spectrum
+from mwsed.validation.posterior_spectra import posterior_spectra
+from mwsed.validation.spectrum import SPEED_OF_LIGHT, RestSpectrum
 
 BOOTSTRAP_DRAWS = 100
 OPTICAL = (3650.0, 6900.0)  # Å
@@ -55,7 +57,8 @@ class Estimate(NamedTuple):
 class WindowFit:
     """The best fit to one window, for plots."""
 
-    data: Spectrum
+    window: Window
+    data: RestSpectrum
     continuum: Array
     emission: Array
 
@@ -72,7 +75,7 @@ class Measurements:
     draws: dict[str, Array]
     noise: float  # a pixel's error over the typical flux
     alignment: Alignment
-    windows: list[WindowFit] = field(default_factory=list)
+    windows: list[WindowFit]
 
     def __getitem__(self, feature: str) -> Estimate:
         return Estimate.of(self.draws[feature])
@@ -100,12 +103,16 @@ def bpt_class(log_nii_halpha: float, log_oiii_hbeta: float) -> str:
     return "AGN"
 
 
-def measure_spectrum(spectrum: Spectrum, continuum: Spectrum, *, seed: int = 0) -> Measurements:
-    """Measure an observed or a model spectrum on a model of its continuum.
+def measure_spectrum(
+    spectrum: RestSpectrum, continuum: RestSpectrum | Result, *, seed: int = 0
+) -> Measurements:
+    """Measure an observed or a model spectrum, on the continuum of a fit or on one of your own.
 
     The continuum's scale does not matter. If it holds several spectra, the first is the one used,
     and the differences of the others from it go into the errors of the lines.
     """
+    if isinstance(continuum, Result):
+        continuum = posterior_spectra(continuum).continuum
     spectrum = spectrum.between(*OPTICAL)
     windows = [window for window in lines.WINDOWS if _is_covered(spectrum, window)]
     if not windows:
@@ -114,10 +121,10 @@ def measure_spectrum(spectrum: Spectrum, continuum: Spectrum, *, seed: int = 0) 
             f"R ≥ {lines.MIN_RESOLUTION}. Check the redshift and the wavelengths' unit."
         )
     continua = _checked_continua(continuum, spectrum)
-    best_continuum = Spectrum(continua.wavelength, continua.flux[0])
+    best_continuum = RestSpectrum(continua.wavelength, continua.flux[0])
     # In units of the typical flux, the equations are well scaled whatever the data's unit.
     unit = float(np.median(np.abs(spectrum.flux[spectrum.flux != 0])))
-    scaled = Spectrum(spectrum.wavelength, spectrum.flux / unit)
+    scaled = RestSpectrum(spectrum.wavelength, spectrum.flux / unit)
     alignments = lines.align(scaled, best_continuum, windows)
     residual = continuum_residual(scaled, best_continuum, alignments[0])
     noise = _gaussian_width(residual.flux)
@@ -140,8 +147,8 @@ def measure_spectrum(spectrum: Spectrum, continuum: Spectrum, *, seed: int = 0) 
                 draws[line.name] = flux * unit
                 around = np.abs(part.wavelength - centre) < CONTINUUM_HALF_WIDTH
                 draws[f"{line.name}_ew"] = flux / copies.continuum[:, around].mean(axis=1)
-        data = Spectrum(part.wavelength, part.flux * unit)
-        fits.append(WindowFit(data, best.continuum[0] * unit, best.emission[0] * unit))
+        data = RestSpectrum(part.wavelength, part.flux * unit)
+        fits.append(WindowFit(window, data, best.continuum[0] * unit, best.emission[0] * unit))
     return Measurements(draws=draws, noise=noise, alignment=alignments[0], windows=fits)
 
 
@@ -150,19 +157,21 @@ def away_from_emission(wavelength: Array, alignment: Alignment) -> Array:
     return distance > MASKED_WIDTHS * alignment.width
 
 
-def continuum_residual(spectrum: Spectrum, continuum: Spectrum, alignment: Alignment) -> Spectrum:
+def continuum_residual(
+    spectrum: RestSpectrum, continuum: RestSpectrum, alignment: Alignment
+) -> RestSpectrum:
     """The data less the continuum times a straight line, away from emission lines."""
     keep = away_from_emission(spectrum.wavelength, alignment)
     wavelength, flux = spectrum.wavelength[keep], spectrum.flux[keep]
     basis = lines.continuum_basis(wavelength, alignment.lay(continuum, wavelength)[None])[0].T
-    return Spectrum(wavelength, flux - basis @ np.linalg.lstsq(basis, flux)[0])
+    return RestSpectrum(wavelength, flux - basis @ np.linalg.lstsq(basis, flux)[0])
 
 
 def _gaussian_width(residual: Array) -> float:
     return max(float(mad_std(residual)), MIN_NOISE) if len(residual) else MIN_NOISE
 
 
-def _is_covered(spectrum: Spectrum, window: Window) -> bool:
+def _is_covered(spectrum: RestSpectrum, window: Window) -> bool:
     part = spectrum.between(window.low, window.high)
     return (
         np.count_nonzero(part.flux) >= lines.MIN_PIXELS
@@ -170,7 +179,7 @@ def _is_covered(spectrum: Spectrum, window: Window) -> bool:
     )
 
 
-def _checked_continua(continuum: Spectrum, spectrum: Spectrum) -> Spectrum:
+def _checked_continua(continuum: RestSpectrum, spectrum: RestSpectrum) -> RestSpectrum:
     low, high = spectrum.wavelength[[0, -1]]
     needed = np.atleast_2d(continuum.between(low, high).flux)
     spans = continuum.wavelength[0] <= low and continuum.wavelength[-1] >= high
@@ -179,11 +188,11 @@ def _checked_continua(continuum: Spectrum, spectrum: Spectrum) -> Spectrum:
             f"The continuum must be positive from {low:.0f} to {high:.0f} Å at rest, "
             "where the spectrum has data. Give a model that spans them."
         )
-    return Spectrum(continuum.wavelength, np.atleast_2d(continuum.flux))
+    return RestSpectrum(continuum.wavelength, np.atleast_2d(continuum.flux))
 
 
 def _bootstrap(
-    part: Spectrum,
+    part: RestSpectrum,
     continua: Array,
     window: Window,
     alignment: Alignment,
@@ -202,10 +211,12 @@ def _bootstrap(
 
 
 def _indices(
-    spectrum: Spectrum, alignment: Alignment, noise: float, rng: np.random.Generator
+    spectrum: RestSpectrum, alignment: Alignment, noise: float, rng: np.random.Generator
 ) -> dict[str, Array]:
     """Dn4000 and both Hδ indices, in the frame that the lines and the continuum have set."""
-    part = Spectrum(spectrum.wavelength / alignment.stretch, spectrum.flux).between(*INDEX_REGION)
+    part = RestSpectrum(spectrum.wavelength / alignment.stretch, spectrum.flux).between(
+        *INDEX_REGION
+    )
     covered = np.array(
         [part.covers(low, high, lines.MIN_RESOLUTION) for low, high in INDEX_WINDOWS]
     )
@@ -220,6 +231,6 @@ def _indices(
     return indices.indices_from_means(means)
 
 
-def _noisy_copies(part: Spectrum, noise: float, rng: np.random.Generator) -> Spectrum:
+def _noisy_copies(part: RestSpectrum, noise: float, rng: np.random.Generator) -> RestSpectrum:
     shape = (BOOTSTRAP_DRAWS, len(part.flux))
-    return Spectrum(part.wavelength, rng.normal(part.flux, noise, shape))
+    return RestSpectrum(part.wavelength, rng.normal(part.flux, noise, shape))

@@ -1,4 +1,4 @@
-"""A spectrum in the rest frame, and the stellar continuum that is laid under it."""
+"""A spectrum in the rest frame."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -18,7 +18,7 @@ SMOOTHING_STEP = 1.0  # Å
 
 
 @dataclass(frozen=True, eq=False)
-class Spectrum:
+class RestSpectrum:
     """Flux or luminosity per unit rest wavelength, against rest wavelength in vacuum Å.
 
     A model's `flux` may hold several spectra, [n, pixels]. `from_observed` checks and converts.
@@ -55,9 +55,9 @@ class Spectrum:
         vacuum = air2vac(ascending) if in_air else ascending
         return cls(vacuum / (1 + redshift), flux[good][first] * (1 + redshift))
 
-    def between(self, low: float, high: float) -> "Spectrum":
+    def between(self, low: float, high: float) -> "RestSpectrum":
         inside = slice(*np.searchsorted(self.wavelength, [low, high]))
-        return Spectrum(self.wavelength[inside], self.flux[..., inside])
+        return RestSpectrum(self.wavelength[inside], self.flux[..., inside])
 
     def at(self, wavelength: Array) -> Array:
         """The flux, interpolated linearly; [n, ...] if there are n spectra."""
@@ -65,10 +65,10 @@ class Spectrum:
             return np.interp(wavelength, self.wavelength, self.flux)
         return np.array([np.interp(wavelength, self.wavelength, row) for row in self.flux])
 
-    def smoothed(self, width: float, low: float, high: float) -> "Spectrum":
+    def smoothed(self, width: float, low: float, high: float) -> "RestSpectrum":
         """The part from `low` to `high`, convolved with a Gaussian whose σ is `width` Å."""
         even = np.arange(low - 4 * width, high + 4 * width + SMOOTHING_STEP, SMOOTHING_STEP)
-        return Spectrum(even, gaussian_filter1d(self.at(even), width / SMOOTHING_STEP))
+        return RestSpectrum(even, gaussian_filter1d(self.at(even), width / SMOOTHING_STEP))
 
     def covers(self, low: float, high: float, resolution: float) -> bool:
         """Whether pixels reach from `low` to `high`, with no gap wider than λ / `resolution`."""

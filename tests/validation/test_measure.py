@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from mwsed.errors import MwsedError
 from mwsed.validation.measure import bpt_class, measure_spectrum
-from mwsed.validation.spectrum import Spectrum
+from mwsed.validation.spectrum import RestSpectrum
 
 FINE = np.arange(3400.0, 7200.0, 0.5)
 PROFILES = {
@@ -26,7 +26,7 @@ TRIALS = 60
 def stars(grid, log_ages):
     light = sum(grid.stellar[-2, np.searchsorted(grid.log_age, age)] * 10**age for age in log_ages)
     f_lambda = np.interp(FINE, grid.wavelength, light / grid.wavelength**2)
-    return Spectrum(FINE, f_lambda / np.median(f_lambda))
+    return RestSpectrum(FINE, f_lambda / np.median(f_lambda))
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def inject(continuum, seed, halpha=30.0, nii=0.4, width=3.5, noise=0.04, shift=0
             peak = truth[name] * share / (width * np.sqrt(2 * np.pi))
             flux = flux + peak * np.exp(-0.5 * ((FINE - centre) / width) ** 2)
     pixels = np.arange(3660 + rng.uniform(0, 2.7), end, 2.7)
-    return Spectrum(pixels, rng.normal(np.interp(pixels - shift, FINE, flux), noise)), truth
+    return RestSpectrum(pixels, rng.normal(np.interp(pixels - shift, FINE, flux), noise)), truth
 
 
 CASES = {
@@ -75,7 +75,7 @@ def test_injected_lines_come_back_unbiased_with_honest_errors(continuum, case):
 
 
 def test_flux_agrees_with_astropys_fitter():
-    flat = Spectrum(FINE, np.ones_like(FINE))
+    flat = RestSpectrum(FINE, np.ones_like(FINE))
     spectrum, _ = inject(flat, 0, nii=0)
     red = spectrum.between(6400, 6660)
     guess = models.Const1D(1) + models.Gaussian1D(3, 6564, 3)
@@ -89,7 +89,7 @@ def test_flux_agrees_with_astropys_fitter():
 
 def test_indices_of_a_power_law_with_a_known_absorption_line():
     profile = np.exp(-0.5 * ((FINE - 4103) / 3) ** 2) / (3 * np.sqrt(2 * np.pi))
-    model = Spectrum(FINE, 1 - 2.5 * profile)
+    model = RestSpectrum(FINE, 1 - 2.5 * profile)
     found = measure_spectrum(inject(model, 0, noise=0.002, shift=8)[0], model)
     assert found["hdelta_wide"].value == pytest.approx(2.5, abs=0.1)
     # A flat f_λ is f_ν ∝ λ², less the blue wing of the line.
@@ -100,7 +100,7 @@ def test_doubt_about_the_absorption_widens_the_balmer_errors(grid, continuum):
     spectrum, _ = inject(continuum, 0, noise=0.01)
     others = [stars(grid, ages).flux for ages in ([8.5], [10], [9], [7, 10])]
     sure = measure_spectrum(spectrum, continuum)
-    unsure = measure_spectrum(spectrum, Spectrum(FINE, np.array([continuum.flux, *others])))
+    unsure = measure_spectrum(spectrum, RestSpectrum(FINE, np.array([continuum.flux, *others])))
     assert unsure["hbeta"].error > 3 * sure["hbeta"].error
 
 
@@ -112,7 +112,9 @@ def test_features_beyond_the_ends_or_in_a_gap_are_not_measured(continuum):
     assert np.isfinite(short["hdelta_wide"].value)
     assert short.bpt_class == ""
     keep = np.abs(spectrum.wavelength - 4863) > 15
-    holed = measure_spectrum(Spectrum(spectrum.wavelength[keep], spectrum.flux[keep]), continuum)
+    holed = measure_spectrum(
+        RestSpectrum(spectrum.wavelength[keep], spectrum.flux[keep]), continuum
+    )
     assert np.isnan(holed["hbeta"].value)
     assert holed["oiii"].value == pytest.approx(truth["oiii"], rel=0.1)
 
@@ -121,7 +123,7 @@ def test_features_beyond_the_ends_or_in_a_gap_are_not_measured(continuum):
 @given(exponent=st.integers(-25, 40), redshift=st.floats(0, 2))
 def test_unit_and_redshift_only_scale_the_flux(continuum, exponent, redshift):
     rest, _ = inject(continuum, 0)
-    observed = Spectrum.from_observed(
+    observed = RestSpectrum.from_observed(
         rest.wavelength[::-1] * (1 + redshift),
         rest.flux[::-1] * 10.0**exponent / (1 + redshift),
         redshift=redshift,
@@ -135,7 +137,7 @@ def test_unit_and_redshift_only_scale_the_flux(continuum, exponent, redshift):
 def test_units_masks_and_air_are_taken_into_account():
     micron = MaskedColumn([0.656280, 0.66, 0.67], unit="um")
     jansky = MaskedColumn([1.0, 1.0, np.nan], unit="Jy", mask=[False, True, False])
-    spectrum = Spectrum.from_observed(micron, jansky, redshift=0, in_air=True)
+    spectrum = RestSpectrum.from_observed(micron, jansky, redshift=0, in_air=True)
     assert spectrum.wavelength == pytest.approx([6564.61], abs=0.02)
     assert spectrum.flux * 1e13 == pytest.approx([1e-10 * 2.99792458e18 / 6562.8**2], rel=1e-5)
 
@@ -155,7 +157,7 @@ def test_units_masks_and_air_are_taken_into_account():
 )
 def test_bad_spectra_are_refused(continuum, wavelength, flux, redshift, message):
     with pytest.raises(MwsedError, match=message):
-        spectrum = Spectrum.from_observed(wavelength, flux, redshift=redshift, in_air=False)
+        spectrum = RestSpectrum.from_observed(wavelength, flux, redshift=redshift, in_air=False)
         measure_spectrum(spectrum, continuum)
 
 

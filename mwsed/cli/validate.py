@@ -1,0 +1,146 @@
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mwsed.cli.app import (
+    GridOption,
+    JobsOption,
+    ModelOption,
+    OutOption,
+    SamplerOption,
+    SeedOption,
+    validate,
+)
+from mwsed.cli.batch import SOME_FAILED, EffortOption, OverwriteOption, SchedulerOption
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+    from mwsed.batch.run import Run
+
+NamesArgument = Annotated[
+    list[str] | None, typer.Argument(metavar="[NAME]...", help="Only these atlas galaxies.")
+]
+
+
+@validate.command()
+def atlas(
+    names: NamesArgument = None,
+    rows: Annotated[
+        str, typer.Option(metavar="all|odd|even", help="Only these rows of the atlas's table 1.")
+    ] = "all",
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME|FILE", help="Repeat it to compare. Default: alpha."),
+    ] = None,
+    out: OutOption = Path("mwsed-validate-atlas"),
+    grid: GridOption = "bc03",
+    sampler: SamplerOption = "emcee",
+    seed: SeedOption = 0,
+    effort: EffortOption = 1.0,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Test fits to the atlas's photometry on its spectra (Leja et al. 2017, §4 and §5).
+
+    Fits that are in the folder are reused, also those of `mwsed atlas`.
+    """
+    from mwsed.batch.run import RunOptions
+    from mwsed.inference.settings import FitSettings
+    from mwsed.reports.checks_atlas import write_atlas_report
+    from mwsed.validation.atlas import validate_atlas
+
+    found = validate_atlas(
+        out,
+        names=names or (),
+        rows=rows,
+        models=models or (),
+        settings=FitSettings(grid=grid, sampler=sampler, seed=seed, effort=effort),
+        options=RunOptions(jobs=jobs, scheduler=scheduler, overwrite=overwrite),
+    )
+    for model, scores in found.scores.items():
+        print(f"\n{model}:")
+        _print(scores, "check", "sample", "n", "offset", "scatter", "within_1sigma")
+    _finish(found.runs, write_atlas_report(found))
+
+
+@validate.command()
+def mocks(
+    from_prior: Annotated[
+        bool, typer.Option("--from-prior", help="Draw from the fitting prior: an exact test.")
+    ] = False,
+    count: Annotated[
+        int | None, typer.Option(metavar="N", help="Default: 200, or 500 from the prior.")
+    ] = None,
+    out: OutOption = Path("mwsed-validate-mocks"),
+    model: ModelOption = "alpha",
+    grid: GridOption = "bc03",
+    sampler: SamplerOption = "emcee",
+    seed: SeedOption = 0,
+    effort: EffortOption = 1.0,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Fit mock galaxies, for recovery and coverage (Leja et al. 2017, Appendix A)."""
+    from mwsed.batch.run import RunOptions
+    from mwsed.inference.settings import FitSettings
+    from mwsed.reports.checks_mocks import write_mocks_report
+    from mwsed.validation.mocks import validate_mocks
+
+    found = validate_mocks(
+        out,
+        from_prior=from_prior,
+        count=count,
+        settings=FitSettings(model=model, grid=grid, sampler=sampler, seed=seed, effort=effort),
+        options=RunOptions(jobs=jobs, scheduler=scheduler, overwrite=overwrite),
+    )
+    _print(found.coverage, "quantity", "within_68", "sigma_68", "within_95", "sigma_95", "covered")
+    _finish({found.model.name: found.run}, write_mocks_report(found))
+
+
+@validate.command("far-ir")
+def far_ir(
+    names: NamesArgument = None,
+    out: OutOption = Path("mwsed-validate-far-ir"),
+    model: ModelOption = "alpha",
+    grid: GridOption = "bc03",
+    sampler: SamplerOption = "emcee",
+    seed: SeedOption = 0,
+    effort: EffortOption = 1.0,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Fit 26 galaxies with and without Herschel (Leja et al. 2017, Appendix C)."""
+    from mwsed.batch.run import RunOptions
+    from mwsed.inference.settings import FitSettings
+    from mwsed.reports.checks_far_ir import write_far_ir_report
+    from mwsed.validation.far_ir import validate_far_ir
+
+    found = validate_far_ir(
+        out,
+        names=names or (),
+        settings=FitSettings(model=model, grid=grid, sampler=sampler, seed=seed, effort=effort),
+        options=RunOptions(jobs=jobs, scheduler=scheduler, overwrite=overwrite),
+    )
+    _print(found.scores, "fit", "quantity", "n", "offset", "offset_err", "scatter")
+    _finish(found.runs, write_far_ir_report(found))
+
+
+def _print(table: "Table", *columns: str) -> None:
+    shown = table[columns]
+    for column in shown.itercols():
+        column.format = ".3f" if column.dtype.kind == "f" else None
+    print(*shown.pformat(), "", sep="\n")
+
+
+def _finish(runs: Mapping[str, "Run"], report: Path) -> None:
+    for name, run in runs.items():
+        print(f"{name}: {run}")
+    print(f"Wrote {report}")
+    if any(run.counts["failed"] for run in runs.values()):
+        raise typer.Exit(SOME_FAILED)

@@ -1,0 +1,98 @@
+"""Mock galaxies: those of Leja et al. 2017, Appendix A, or draws from the fitting prior itself."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mwsed.arrays import Array
+from mwsed.datasets.brown import UV_TO_MID_IR
+from mwsed.errors import MwsedError
+from mwsed.grids.select import load_grid
+from mwsed.inference.settings import FitSettings
+from mwsed.model.forward import ForwardModel
+from mwsed.model.model import Model
+from mwsed.model.model_file import load_model
+from mwsed.model.priors import Uniform
+from mwsed.photometry.photometry import Photometry
+from mwsed.validation.exposures import expose
+
+SIGNAL_TO_NOISE = 20
+PAPER_RANGES = {"log_mass": Uniform(10, 11), "dust2": Uniform(0, 0.5)}
+
+
+class Survey(NamedTuple):
+    description: str
+    bands: tuple[str, ...]
+    redshift: float | None
+    depth: float  # see `expose`
+
+
+NEARBY = Survey(
+    "the atlas's 22 bands from the UV to 24 µm, at z = 0.01", tuple(UV_TO_MID_IR), 0.01, 300
+)
+DISTANT = Survey(
+    "a deep field's 14 bands from u to 8 µm, with the redshift drawn from its prior",
+    (
+        "cfht_megacam_us_9301",
+        *(f"hsc_{band}" for band in "grizy"),
+        *(f"vista_vircam_{band}" for band in ("Y", "J", "H", "Ks")),
+        *(f"spitzer_irac_ch{channel}" for channel in range(1, 5)),
+    ),
+    None,
+    3,
+)
+
+
+class Mocks(NamedTuple):
+    survey: Survey
+    galaxies: list[Photometry]
+    truth: dict[str, Array]  # of each free parameter and derived quantity
+
+
+def make_mocks(settings: FitSettings, count: int, *, from_prior: bool) -> Mocks:
+    """A mock depends on the seed and on its own number, so a larger count keeps the first ones."""
+    model = load_model(settings.model)
+    survey = DISTANT if "redshift" in model.free else NEARBY
+    source = model if from_prior else _as_in_the_paper(model)
+    # Apart from the stream that the sampler draws from the same seed.
+    streams = np.random.default_rng([int(settings.seed), 1]).spawn(count)
+    truth = source.from_unit_cube([stream.random(len(model.free)) for stream in streams])
+    forward = ForwardModel(
+        model, load_grid(settings.grid), redshift=survey.redshift, cosmology=settings.cosmology
+    )
+    galaxies = []
+    for number, (flux, stream) in enumerate(
+        zip(forward.band_fluxes(survey.bands, truth).astype(float), streams, strict=True), start=1
+    ):
+        if from_prior:
+            measured, error = expose(flux, SIGNAL_TO_NOISE, survey.depth, stream)
+        else:
+            error = flux / SIGNAL_TO_NOISE
+            measured = stream.normal(flux, error)
+        galaxies.append(
+            Photometry.from_fluxes(
+                survey.bands,
+                measured,
+                error,
+                unit="maggies",
+                redshift=survey.redshift,
+                id=f"mock-{number}",
+            )
+        )
+    return Mocks(survey, galaxies, truth | forward.derived(truth))
+
+
+def _as_in_the_paper(model: Model) -> Model:
+    if "redshift" in model.free:
+        raise MwsedError(
+            "The paper's mocks have a known redshift. Add --from-prior for this model."
+        )
+    narrowed = {name: prior for name, prior in PAPER_RANGES.items() if name in model.free}
+    for name, prior in narrowed.items():
+        low, high = model.priors[name].support
+        if low > prior.min or high < prior.max:
+            raise MwsedError(
+                f"The paper draws {name} from {prior.min:g} to {prior.max:g}, which this model's "
+                "prior leaves out. Add --from-prior."
+            )
+    return model.with_priors(**narrowed)

@@ -1,0 +1,39 @@
+"""What the three validations share: a run's results going in, and described tables coming out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from mwsed import __version__
+from mwsed.batch.folder import result_path
+from mwsed.batch.run import Run
+from mwsed.errors import MwsedError
+from mwsed.files import atomic_path
+from mwsed.inference.result import Result
+from mwsed.inference.result_file import load
+
+FORMAT_VERSION = 1
+
+
+def each_result(run: Run, ids: Sequence[str]) -> Iterator[tuple[str, Result | None]]:
+    """Each galaxy's result, read when it is asked for; None where the fit failed."""
+    paths = {id: result_path(run.folder, id) for id in ids}
+    if not any(path.exists() for path in paths.values()):
+        reason = next(iter(run.first_failures.values()), "No samples were kept. Keep them.")
+        raise MwsedError(f"There is no fit to check in {run.folder}. {reason}")
+    return ((id, load(path) if path.exists() else None) for id, path in paths.items())
+
+
+def described_table(rows: Sequence[Mapping[str, Any]], descriptions: Mapping[str, str]) -> Table:
+    table = Table(rows, meta={"mwsed_format": FORMAT_VERSION, "mwsed_version": __version__})
+    for column in table.itercols():
+        column.description = descriptions.get(column.name)
+    return table
+
+
+def write_table(table: Table, path: Path, about: Mapping[str, Any]) -> None:
+    table.meta.update(about)
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table.write(file, format="ascii.ecsv")
