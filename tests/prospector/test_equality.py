@@ -33,6 +33,26 @@ CONTINUITY_AND_TORUS = ALPHA.replace(sfh="continuity").with_priors(
 )
 
 
+class TorusBehindIGM:
+    """Stock FSPS with one step moved. compsp.f90 adds the torus after the IGM, mwsed before.
+
+    This applies FSPS's own IGM transmission to FSPS's whole spectrum.
+    """
+
+    def __init__(self, source, params):
+        self.source, self.get_galaxy_elines = source, source.get_galaxy_elines
+        absorbed, whole = (
+            source.get_galaxy_spectrum(**params | {"add_igm_absorption": on})[1]
+            for on in (True, False)
+        )
+        self.transmission = absorbed / whole
+
+    def get_galaxy_spectrum(self, **params):
+        params["add_igm_absorption"] = False
+        wavelength, spectrum, surviving = self.source.get_galaxy_spectrum(**params)
+        return wavelength, spectrum * self.transmission, surviving
+
+
 @pytest.fixture(scope="module")
 def source(fsps_grid):
     return FastStepBasis(zcontinuous=1)
@@ -120,6 +140,10 @@ def differences(source, grid, model, redshift, count, *, at_nodes):
 def test_equal_at_the_metallicity_nodes(source, fsps_grid, request, model, redshift):
     if "fagn" in model.free:
         request.getfixturevalue("data_folder")
+        if redshift > 0.1:  # nearer, no band reaches Lyα
+            without_torus = stock_model(ALPHA, redshift)
+            without_torus.set_parameters(without_torus.theta)
+            source = TorusBehindIGM(source, without_torus.params)
     for kind, values in differences(source, fsps_grid, model, redshift, 500, at_nodes=True).items():
         assert values.max() < TOLERANCE, kind
 
