@@ -1,17 +1,19 @@
 """Running one function on many items: in this process, on local cores, or on a Dask cluster."""
 
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 import loky
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from mwsed.errors import MwsedError
 
@@ -76,8 +78,11 @@ def _on_second(function: Callable[[Item], Value], pair: tuple[int, Item]) -> Val
 
 def _on_one_thread(function: Callable[[Item], Value], item: Item) -> Value:
     # Threaded sums round differently, so results would otherwise depend on where they ran.
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         return function(item)
+
+
+_thread_pools = cache(ThreadpoolController)  # finding the libraries takes 5 ms
 
 
 def _finished(
@@ -107,9 +112,7 @@ def _on_cores(
     window = 1 if alone else workers * _TASKS_A_WORKER
     while True:
         running: dict[Future, Item] = {}
-        pool = loky.ProcessPoolExecutor(
-            workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
+        pool = _new_pool(workers)
         try:
             for future in _finished(partial(pool.submit, task), items, running, lambda: window):
                 value = future.result()
@@ -123,6 +126,19 @@ def _on_cores(
             yield suspects[0], WorkerDied()
         else:
             yield from _on_cores(task, iter(suspects), workers=1, alone=True)
+
+
+def _new_pool(workers: int) -> loky.ProcessPoolExecutor:
+    # A forked worker starts at once, and a new interpreter takes two seconds to import. But
+    # forking is safe only on Linux, and only without other threads, such as a notebook's.
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    return loky.ProcessPoolExecutor(
+        workers,
+        context=multiprocessing.get_context("fork") if can_fork else None,
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
+        env=_ONE_THREAD,
+    )
 
 
 def _start_worker(parent: int) -> None:

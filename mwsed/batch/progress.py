@@ -8,6 +8,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+_SECONDS_A_REFRESH = 0.1
 _SECONDS_A_LOG_LINE = 60
 
 
@@ -17,8 +18,9 @@ def progress_bar(total: int, done: int, shown: bool) -> Iterator[Callable[[], No
     console = Console(stderr=True, quiet=not shown)
     live = shown and (console.is_terminal or console.is_jupyter)
     columns = "Fitting", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
+    # No thread to refresh it, which would keep the workers from being forked.
     bar = Progress(
-        *columns, console=console, transient=True, refresh_per_second=2, speed_estimate_period=300
+        *columns, console=console, transient=True, auto_refresh=False, speed_estimate_period=300
     )
     bar.add_task("", total=total, completed=done)
     task, logged = bar.tasks[0], time.monotonic()
@@ -26,8 +28,12 @@ def progress_bar(total: int, done: int, shown: bool) -> Iterator[Callable[[], No
     def advance() -> None:
         nonlocal logged
         bar.advance(task.id)
-        if not live and time.monotonic() - logged > _SECONDS_A_LOG_LINE:
-            logged = time.monotonic()
+        if time.monotonic() - logged < (_SECONDS_A_REFRESH if live else _SECONDS_A_LOG_LINE):
+            return
+        logged = time.monotonic()
+        if live:
+            bar.refresh()
+        else:
             left = f", {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
             console.out(f"{task.completed:,.0f} of {total:,} galaxies{left}")
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from mwsed.arrays import Array
 from mwsed.errors import MwsedError
 from mwsed.photometry.catalog_options import CatalogOptions
 from mwsed.photometry.cells import as_text
-from mwsed.photometry.columns import ColumnPlan, listed, plan_columns
+from mwsed.photometry.columns import ColumnPlan, listed, may_be_id, plan_columns
 from mwsed.photometry.extinction import extinction_per_reddening
 from mwsed.photometry.measurements import Measurements, RowFaults, read_measurements, read_numbers
 from mwsed.photometry.photometry import (
@@ -123,7 +124,7 @@ def read_catalog(
     if isinstance(source, Table):
         name, table = "the table", Table(source, copy=False, meta={"notes": []})
     else:
-        name, table = str(source), read_cells(source)
+        name, table = str(source), read_cells(source, partial(may_be_id, options=options))
     try:
         return _interpret(name, table, options, fit_redshift)
     except MwsedError as error:

@@ -84,6 +84,11 @@ def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
     return plan
 
 
+def may_be_id(name: str, options: CatalogOptions) -> bool:
+    mapped = [meaning for old, meaning in options.columns.items() if matches(name, old)]
+    return any(found and found[0] == "id" for found in map(property_rank, [name, *mapped]))
+
+
 def listed(names: list[str], most: int = 8) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

@@ -4,10 +4,12 @@ import csv
 import io
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from astropy.io.fits.verify import VerifyWarning
 from astropy.table import Column, Table
 from astropy.units import UnitsWarning
 from astropy.utils.data import get_readable_fileobj
@@ -45,11 +47,11 @@ def read_table(path: str | Path) -> Table:
     return table
 
 
-def read_cells(path: str | Path) -> Table:
+def read_cells(path: str | Path, stays_text: Callable[[str], bool] = lambda name: True) -> Table:
     """Read a table, leaving the cells of a text file as text, for `cells.as_numbers`.
 
     `meta["notes"]` says how the file was read. `meta["ragged"]`, if present, maps the rows of
-    the wrong length to a message.
+    the wrong length to a message. Columns for which `stays_text` is false may come as floats.
     """
     path = Path(path)
     if not path.is_file():
@@ -60,7 +62,7 @@ def read_cells(path: str | Path) -> Table:
                 f"the file is over the limit of {MAX_FILE_BYTES / 1e9:g} GB. Split it."
             )
         with get_readable_fileobj(path, encoding="binary") as file:  # opens compressed files too
-            return _read(file, path)
+            return _read(file, path, stays_text)
     except MwsedError as error:
         raise MwsedError(f"{path}: {error}") from error
     except UnicodeDecodeError as error:
@@ -71,17 +73,18 @@ def read_cells(path: str | Path) -> Table:
         raise MwsedError(f"Cannot read {path}: {error}. Check the file.") from error
 
 
-def _read(file: BinaryIO, path: Path) -> Table:
+def _read(file: BinaryIO, path: Path, stays_text: Callable[[str], bool]) -> Table:
     start = file.read(65536)
     file.seek(0)
     kind = next((kind for kind, mark in _SIGNATURES.items() if re.search(mark, start)), None)
     if kind is None:
-        return read_text(io.TextIOWrapper(file, encoding="utf-8-sig"))
+        with io.TextIOWrapper(file, encoding="utf-8-sig") as lines:
+            return read_text(lines, stays_text)
     if kind == "spreadsheet":
         raise MwsedError("this is a spreadsheet or an archive. Save the table as CSV.")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UnitsWarning)
+        with warnings.catch_warnings(action="ignore", category=UnitsWarning):
+            warnings.simplefilter("ignore", VerifyWarning)  # of column names such as [3.6]
             table = _read_typed(file, path, kind)
     except (MwsedError, UnicodeDecodeError):
         raise

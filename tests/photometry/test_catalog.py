@@ -1,0 +1,201 @@
+import numpy as np
+import pytest
+from astropy.table import Table
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mwsed import MwsedError
+from mwsed.photometry.catalog import read_catalog
+
+BASE = "id,redshift,W1,W1_err,W2,W2_err,W3,W3_err"
+MJY = 3631e3
+
+
+def with_columns(names, *rows):
+    """Three sound bands, and then the columns under test."""
+    lines = (f"g{n},0.1,10,0.1,10,0.1,10,0.1,{row}\n" for n, row in enumerate(rows))
+    return f"{BASE},{names}\n{''.join(lines)}"
+
+
+def band_names(photometry):
+    return [band.name for band in photometry.bands]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "FUV,FUV_err",
+        "FUV,e_FUV",
+        "GALEX_FUV,GALEX_FUV_unc",
+        "galex.FUV,galex.FUV_err",
+        "FLUX_FUV,FLUXERR_FUV",
+        "f_fuv,e_fuv",
+        "FUVflux,FUVerr",
+        "FUV flux,FUV flux error",
+        "FUV_Jy,FUV_err_uJy",
+        "flux_fuv,flux_ivar_fuv",
+    ],
+)
+def test_spellings(read, names):
+    cells = "0.002,500" if "uJy" in names else "2,4" if "ivar" in names else "2,0.5"
+    galaxy = read(with_columns(names, cells), unit="mJy")["g0"]
+    assert galaxy.bands[0].name == "galex_FUV"
+    np.testing.assert_allclose([galaxy.maggies[0] * MJY, galaxy.maggies_err[0] * MJY], [2, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "cause"),
+    [
+        ("g,g_err", {}, "could be .*decam_g.*sdss_g0"),
+        ("Kmag,e_Kmag", {}, "could be .*twomass_Ks"),
+        ("sdss_gg,sdss_gg_err", {}, "looks like photometry.*Did you mean sdss_g0"),
+        ("NB921,NB921_err", {}, "--filter NB921=FILE"),
+        ("flux_850,note", {}, "looks like photometry"),
+        ("FUV,dFUV", {}, "'FUV' has no error column"),
+        ("WISE1,WISE1_err", {}, "both hold the value of wise_w1"),
+        ("FUVmag,e_FUVmag", {}, "in magnitudes, not mJy"),
+        ("distance,note", {}, "distance=distance_mpc"),
+        ("a,b", {"unit": None}, "no unit"),
+        ("a,b", {"columns": {"c": "FUV"}}, "no column"),
+        ("a,b", {"columns": {"FUV": "a"}}, "a=FUV"),
+        ("a,b", {"columns": {"a": "FUW"}}, "Unknown band"),
+        ("a,b", {"units": {"J*": "Vegamag"}}, "no column"),
+        ("a,b", {"instruments": ["SDS"]}, "Did you mean SDSS"),
+        ("a,b", {"ignore": ["redshift"]}, "No column is the redshift"),
+        ("a,b", {"ignore": ["W1*"]}, "too few bands"),
+        ("W1_limit,b", {}, "Mark upper limits with 1"),
+    ],
+)
+def test_nothing_is_guessed_or_dropped_quietly(read, names, options, cause):
+    with pytest.raises(MwsedError, match=cause):
+        read(with_columns(names, "2,0.5"), **{"unit": "mJy"} | options)
+
+
+def test_the_description_names_what_is_not_used(read):
+    text = with_columns("NB921,NB921_err,ra,logM,logM_err,redshift_err,b", "1,1,1,1,1,1,1")
+    shown = str(read(text, unit="mJy", ignore_unknown=True))
+    assert "look like photometry: NB921\n" in shown
+    assert "ignored: NB921_err, ra, logM, logM_err, redshift_err, b" in shown
+
+
+def test_mapping_a_flux_takes_its_error_along(read):
+    text = with_columns("r,r_err,R,R_err,blue,dblue", "2,0.2,3,0.3,4,0.4")
+    columns = {"r": "sdss_r", "R": "bessell_R", "blue": "FUV", "dblue": "FUV_err"}
+    galaxy = read(text, unit="mJy", columns=columns)["g0"]
+    assert band_names(galaxy)[:3] == ["galex_FUV", "sdss_r0", "bessell_R"]
+    np.testing.assert_allclose(galaxy.maggies_err[:3] * MJY, [0.4, 0.2, 0.3])
+
+
+def test_z_is_the_redshift_unless_it_is_plainly_a_band(read):
+    options = {"unit": "mJy", "instruments": ["SDSS"]}
+    assert read(with_columns("z_err", "0.01").replace("redshift", "z"), **options)["g0"].redshift
+    text = with_columns("i,i_err,z,z_err", "2,0.1,3,0.1")
+    galaxy = read(text.replace("redshift", "z_spec"), **options)["g0"]
+    assert (galaxy.redshift, band_names(galaxy)[1]) == (0.1, "sdss_z0")
+    with pytest.raises(MwsedError, match="No column is the redshift"):
+        read(text.replace("redshift", "note"), **options)
+
+
+def test_ab_beside_vega(read):
+    text = with_columns("gmag,e_gmag", "15,0.1")
+    galaxy = read(text, unit="ABmag", units={"wise*": "Vegamag"}, instruments="SDSS")["g0"]
+    np.testing.assert_allclose(-2.5 * np.log10(galaxy.maggies), [15, 12.699, 13.339, 15.174])
+
+
+def test_the_files_unit_is_not_overridden(read):
+    text = with_columns("a", "1").replace("W1,", "W1[Jy],").replace("W2,", "W2[Jy],")
+    np.testing.assert_allclose(read(text, unit="mJy")["g0"].maggies * MJY, [1e4, 1e4, 10])
+    with pytest.raises(MwsedError, match="is in Jy, not mJy"):
+        read(text.replace("W3,", "W3[Jy],"), unit="mJy")
+
+
+@pytest.mark.parametrize(
+    ("unit", "cells"),
+    [
+        ("uJy", [",", "NaN,1", "-99,1", "-99.0,-99.0", "-9999,5", "0,0", "3,-99", "9999,9999"]),
+        ("ABmag", ["99,0.1", "99.99,27.1", "-99,-99", "20,99", "20,9.999", "0,0", "inf,1"]),
+    ],
+)
+def test_marks_never_become_data(read, unit, cells):
+    catalog = read(with_columns("FUV,FUV_err", *cells), unit=unit)
+    assert [len(galaxy.bands) for galaxy in catalog.values()] == [3] * len(cells)
+
+
+def test_negative_and_zero_fluxes_are_data(read):
+    catalog = read(with_columns("FUV,FUV_err", "-98.2,60", "0,1", "-1,-1"), unit="mJy", missing=-1)
+    assert [catalog[id].maggies[0] * MJY for id in ("g0", "g1")] == pytest.approx([-98.2, 0])
+    assert len(catalog["g2"].bands) == 3
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "options"),
+    [
+        ("FUV,FUV_err", "<3,1", {}),
+        ("FUV,FUV_err", "<3,", {"limit_sigma": 3}),
+        ("FUV,FUV_err", "3,-1", {"cigale_limits": True}),
+        ("FUV,FUV_err,FUV_limit", "3,1,True", {}),
+        ("l_FUV,FUV,e_FUV", "<,3,1", {}),
+        ("FUV_AB,FUV_err", f">{-2.5 * np.log10(3 / MJY)},0.3", {"limit_sigma": 3}),
+    ],
+)
+def test_upper_limits(read, names, cells, options):
+    galaxy = read(with_columns(names, cells), unit="mJy", **options)["g0"]
+    assert galaxy.upper_limit.tolist() == [True, False, False, False]
+    np.testing.assert_allclose([galaxy.maggies[0] * MJY, galaxy.maggies_err[0] * MJY], [3, 1])
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [("<3,", "--limit-sigma"), (">3,1", "lower limit"), ("3,-1", "positive"), ("3,0", "positive")],
+)
+def test_unclear_limits_are_refused(read, cells, cause):
+    with pytest.raises(MwsedError, match=cause):
+        read(with_columns("FUV,FUV_err", cells), unit="mJy")
+
+
+def test_galactic_extinction(read):
+    text = with_columns("bessell_V,bessell_V_err,E(B-V)", "1,0.1,0.5", "1,0.1,0", "1,0.1,")
+    catalog = read(text, unit="mJy")
+    dusty, clear = catalog["g0"], catalog["g1"]
+    assert 2.5 * np.log10(dusty.maggies[0] / clear.maggies[0]) == pytest.approx(1.55, abs=0.03)
+    assert dusty.maggies_err[0] / dusty.maggies[0] == pytest.approx(0.1)
+    assert catalog.bad_ids() == ["g2"]
+
+
+def test_own_filter(read, tmp_path):
+    np.savetxt(tmp_path / "curve", [[9100, 0], [9200, 1], [9300, 0]])
+    text = with_columns("NB921,e_NB921", "2,0.1")
+    band = read(text, unit="mJy", filters={"NB921": tmp_path / "curve"})["g0"].bands[0]
+    assert (band.name, round(band.effective_wavelength, -1)) == ("NB921", 9200)
+
+
+def test_ids_stay_text_and_never_collide(read):
+    ids = ["007", "7", "a/b", "=1+1", "Mrk 33", "mrk 33", "twin", "twin", "twin (row 7)", ""]
+    text = f"{BASE}\n" + "".join(f"{id},0.1,1,1,1,1,1,1\n" for id in ids)
+    renamed = ["twin (row 7) (row 7)", "twin (row 8)", "twin (row 7)", "(row 10)"]
+    assert list(read(text, unit="mJy")) == ids[:6] + renamed
+
+
+def test_a_fitted_redshift_needs_no_column_and_uses_none(read):
+    catalog = read(with_columns("distance_mpc", "40"), unit="mJy", fit_redshift=True)
+    assert (catalog["g0"].redshift, catalog["g0"].distance_mpc) == (None, None)
+    assert "fitted for every row" in str(catalog)
+
+
+def test_distance_in_another_unit(read):
+    galaxy = read(with_columns("Dist (kpc)", "780"), unit="mJy")["g0"]
+    assert galaxy.distance_mpc == pytest.approx(0.78)
+
+
+AWKWARD = st.sampled_from([np.nan, np.inf, -99, -1, -0.001, 0, 0.1, 0.1, 1, 1, 5, 5, 11, 99])
+
+
+@given(st.lists(st.tuples(*[AWKWARD] * 4), max_size=20), st.sampled_from(["Jy", "ABmag"]))
+def test_the_rows_announced_as_bad_are_those_that_fail(rows, unit):
+    table = Table(rows=[(0.1, 400.0, 5.0, 1.0), *rows], names=["z", "distance_mpc", "W1", "W1_err"])
+    for name in ("W2", "W2_err", "W3", "W3_err"):
+        table[name] = 1.0
+    before = table.copy()
+    catalog = read_catalog(table, unit=unit)
+    assert catalog.bad_ids() == [id for id in catalog if catalog.fault(id)]
+    np.testing.assert_array_equal(table.as_array().tolist(), before.as_array().tolist())
