@@ -65,19 +65,19 @@ def predict(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Predict the SED of the Milky Way, or of any galaxy, from its properties."""
-    from mwsed.files import refuse_existing
     from mwsed.milkyway.predict import predict_sed
     from mwsed.milkyway.properties import parse_changes
     from mwsed.milkyway.sed import SED_NAME
+    from mwsed.reports.milky_way import write_prediction_report
 
     if not overwrite:
-        refuse_existing(out / SED_NAME)
+        _refuse_earlier_result(out, SED_NAME)
     changes = parse_changes(settings or ())
     training = read_training(catalog, features, bands, h0=h0, imf=imf, unit=unit)
     prediction = predict_sed(training, method=method, properties=changes, seed=seed)
     prediction.save(out, overwrite=overwrite)
     print_prediction(prediction)
-    print(f"Wrote {out / SED_NAME}")
+    print(f"Wrote {out / SED_NAME} and {write_prediction_report(prediction, out)}")
 
 
 @validate.command()
@@ -97,13 +97,12 @@ def gpr(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Test the predicted SEDs and their errors on held-out galaxies."""
-    from mwsed.files import refuse_existing
     from mwsed.milkyway.cross_validation import POOLED, SCORES_NAME, cross_validate
     from mwsed.milkyway.gpr.regression import METHODS
     from mwsed.reports.gpr_validation import write_gpr_validation_report
 
     if not overwrite:
-        refuse_existing(out / SCORES_NAME)
+        _refuse_earlier_result(out, SCORES_NAME)
     training = read_training(catalog, features, bands, h0=h0, imf=imf, unit=unit)
     validation = cross_validate(training, methods=[method] if method else METHODS, seed=seed)
     validation.save(out, overwrite=overwrite)
@@ -142,3 +141,12 @@ def print_prediction(prediction: "Prediction") -> None:
     for row in sed.table():
         color = f"{row['color']:9.2f} ± {row['color_err']:.2f}" if row["color_err"] > 0 else ""
         print(f"{row['band']:12}{row['abs_mag']:7.2f} ± {row['abs_mag_err']:.2f}{color}")
+
+
+def _refuse_earlier_result(out: Path, table_name: str) -> None:
+    """Checked before the work, so that none is wasted."""
+    from mwsed.batch.folder import REPORT_NAME
+    from mwsed.files import refuse_existing
+
+    for name in (table_name, REPORT_NAME):
+        refuse_existing(out / name)

@@ -14,6 +14,10 @@ from mwsed.photometry.photometry import Photometry
 from mwsed.photometry.units import JANSKYS_PER_MAGGIE
 
 CREDIT = "Clark et al. (2018), HyperLEDA, and the DustPedia team's CIGALE fits"
+MASS_SCALE_NOTE = (
+    "DustPedia's masses are low for their light, so the magnitudes come out brighter than from "
+    "SDSS catalogues. The errors do not include this systematic."
+)
 CATALOG_H0 = 73.24
 MAJOR_FLAGS = "CAN"  # contamination, artefact, no coverage; in lower case they are minor
 _LIGHT_SPEED = 299792.458  # km/s
@@ -42,13 +46,13 @@ def read_dustpedia(locate: Locate = fetch) -> Table:
     table["redshift"] = _floats(raw["hyperleda_v_helio"]) / _LIGHT_SPEED
     table["distance_mpc"] = _floats(raw["dist_best"])
     table["axis_ratio"] = axis_ratio(_floats(raw["incl"]), _floats(raw["t"]))
-    for name, value, error in (
+    for name, value, value_err in (
         ("log_mass", "Mstar__Msol", "Mstar_err"),
         ("log_sfr", "SFR__Msol_per_yr", "SFR_err"),
     ):
         linear = np.where(_floats(raw[value]) > 0, _floats(raw[value]), np.nan)
         table[name] = np.log10(linear)
-        table[f"{name}_err"] = _floats(raw[error]) / linear / np.log(10)
+        table[f"{name}_err"] = _floats(raw[value_err]) / linear / np.log(10)
     spoiled = _has_major_flag(raw["global_flag"])
     for column in (name for name in fluxes.colnames if f"{name}_err" in fluxes.colnames):
         band = sedpy_name(column)
@@ -92,6 +96,7 @@ def dustpedia_training_table(locate: Locate = fetch) -> Table:
         table[band] = apparent - modulus
     table["distance_mpc"] *= CATALOG_H0 / H0
     convert_properties(table, h0=CATALOG_H0, imf="salpeter")
+    table.meta["notes"] = [MASS_SCALE_NOTE]
     return table
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from astropy.table import Table
 
 from mwsed.arrays import Array
-from mwsed.datasets import fetch
 from mwsed.datasets.conventions import magnitude_shift
+from mwsed.datasets.fetch import download
 from mwsed.errors import MwsedError
 from mwsed.files import data_folder
 from mwsed.photometry.cells import is_missing_mark
@@ -69,11 +69,13 @@ def _read_frame() -> Any:
     try:
         import pandas
     except ImportError as error:
-        raise MwsedError("The fielder2021 catalogue needs pandas. Install it.") from error
+        raise MwsedError(
+            "The fielder2021 catalogue needs pandas. Run `pip install pandas`."
+        ) from error
 
     path = data_folder() / "fielder2021" / FILE_NAME
     if not path.exists():
-        fetch.download(URL, path)
+        download(URL, path)
     try:
         content = path.read_bytes()
     except OSError as error:

@@ -12,7 +12,7 @@ from scipy.special import chdtr, ndtr
 from mwsed.arrays import Array
 from mwsed.files import refuse_existing
 from mwsed.milkyway.gpr.paper import BOX_SIGMAS, EmptyBoxError, gaussian_log_density, in_box
-from mwsed.milkyway.gpr.regression import METHODS, Regression, check_method
+from mwsed.milkyway.gpr.regression import METHODS, Regression, check_method, suitable_threads
 from mwsed.milkyway.gpr.support import check_learnable
 from mwsed.milkyway.prediction import FORMAT_VERSION, write_table
 from mwsed.milkyway.properties import MILKY_WAY, Target
@@ -76,7 +76,7 @@ class CrossValidation:
         rows = []
         for labels, record, members in self._cases():
             for name, chosen in columns.items():
-                cells = np.ix_(members, chosen)
+                cells = np.ix_(members, np.array(chosen))
                 known = np.isfinite(record.residual[cells])
                 if known.any():
                     parts = (record.residual, record.sigma, record.log_density)
@@ -143,7 +143,8 @@ def cross_validate(
     for method in dict.fromkeys(methods):
         rng = np.random.default_rng([seed, METHODS.index(method)])
         try:
-            held_out[method] = _held_out(training, fold, method, target, rng)
+            with suitable_threads(method, training):
+                held_out[method] = _held_out(training, fold, method, target, rng)
         except EmptyBoxError:
             if set(methods) == {method}:
                 raise

@@ -13,7 +13,7 @@ from mwsed.milkyway.analogues import analogue_counts, analogue_estimates
 from mwsed.milkyway.catalogs import load_training
 from mwsed.milkyway.gpr.forecast import Forecast, mean_and_budget
 from mwsed.milkyway.gpr.paper import BOX_SIGMAS, in_box
-from mwsed.milkyway.gpr.regression import Regression, check_method
+from mwsed.milkyway.gpr.regression import Regression, check_method, suitable_threads
 from mwsed.milkyway.gpr.support import check_learnable, check_target
 from mwsed.milkyway.prediction import Prediction
 from mwsed.milkyway.properties import Change, Target, changed_properties
@@ -73,8 +73,10 @@ def predict_sed(
 
     rng = np.random.default_rng(seed)
     draws = target.draw(DRAWS, rng)
-    regression = Regression.fit(training, regressed, method, target, rng)
-    forecast = Forecast.of(regression, training, target, draws, rng)
+    with suitable_threads(method, training):
+        regression = Regression.fit(training, regressed, method, target, rng)
+        forecast = Forecast.of(regression, training, target, draws, rng)
+        error_budget = _error_budget(regression, training, target, draws, rng)
     to_bands = _magnitude_weights(training, regressed)
     in_bands = forecast.combined(to_bands)
     missing = _missing_values(training, target)
@@ -100,7 +102,7 @@ def predict_sed(
                 analogue_estimates(training, list(tabulated), target, draws),
             ]
         ),
-        error_budget=_error_budget(regression, training, target, draws, rng),
+        error_budget=error_budget,
         variations=_variations(regression, training, target, forecast.bias, to_bands),
         analogue_counts=analogue_counts(training, target),
         missing=missing,

@@ -92,26 +92,19 @@ class TrainingSet:
         band_names = _chosen(bands, list(SED_BANDS), table, name, "band")
         if not bands:
             band_names += tuple(band for band in JOHNSON_BANDS if band in table.colnames)
-        values = _columns(table, feature_names)
-        complete = np.isfinite(values).all(axis=1)
-        notes = list(table.meta.get("notes", ()))
-        if not complete.all():
-            lacking = np.array(feature_names)[~np.isfinite(values).all(axis=0)]
-            notes.append(
-                f"{np.sum(~complete)} of {len(table)} galaxies lack {' or '.join(lacking)}, "
-                "and are left out."
-            )
+        values, abs_mag = _columns(table, feature_names), _columns(table, band_names)
+        rows, notes = _usable_rows(values, abs_mag, feature_names, name)
         return cls(
             name=name,
             credit=credit,
             feature_names=feature_names,
-            features=values[complete],
-            errors=_errors(table, feature_names)[complete],
+            features=values[rows],
+            errors=_errors(table, feature_names)[rows],
             bands=band_names,
-            abs_mag=_columns(table, band_names)[complete],
-            abs_mag_err=_errors(table, band_names)[complete],
+            abs_mag=abs_mag[rows],
+            abs_mag_err=_errors(table, band_names)[rows],
             k_correction_err=table.meta.get("k_correction_err", {}),
-            notes=tuple(notes),
+            notes=(*table.meta.get("notes", ()), *notes),
         )
 
     def __len__(self) -> int:
@@ -179,6 +172,30 @@ def _chosen(
         if column not in present:
             raise MwsedError(f"{name} has no {kind} {column!r}. Choose from {', '.join(present)}.")
     return tuple(column for column in present if column in wanted or not wanted)
+
+
+def _usable_rows(
+    features: Array, abs_mag: Array, feature_names: Sequence[str], name: str
+) -> tuple[Array, list[str]]:
+    """The galaxies that have every feature, each once; and notes on the others."""
+    known = np.isfinite(features)
+    complete = np.flatnonzero(known.all(axis=1))
+    lacking = " or ".join(np.array(feature_names)[~known.all(axis=0)])
+    if lacking and not len(complete):
+        raise MwsedError(f"Every galaxy of {name} lacks {lacking}. Choose other --features.")
+    # A repeated row, as cross-matching leaves, would pass for a galaxy without scatter.
+    content = np.ascontiguousarray(np.hstack([features, abs_mag])[complete])
+    as_bytes = content.view(f"V{content.itemsize * content.shape[1]}")
+    rows = complete[np.sort(np.unique(as_bytes, return_index=True)[1])]
+    reasons = {
+        f"lack {lacking}": len(features) - len(complete),
+        "repeat an earlier row": len(complete) - len(rows),
+    }
+    return rows, [
+        f"{count} of {len(features)} galaxies {reason}, and are left out."
+        for reason, count in reasons.items()
+        if count
+    ]
 
 
 def _columns(table: Table, names: Sequence[str]) -> Array:

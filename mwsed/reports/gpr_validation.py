@@ -7,16 +7,18 @@ from matplotlib.figure import Figure
 from scipy.special import chdtr
 
 from mwsed.arrays import Array
+from mwsed.batch.folder import REPORT_NAME
 from mwsed.milkyway.cross_validation import FOLDS, POOLED, CrossValidation
 from mwsed.milkyway.gpr.paper import BOX_SIGMAS, gaussian_log_density
-from mwsed.reports.page import REPORT_NAME, write_page
-from mwsed.reports.style import BLUE, GREY, RED, new_figure
+from mwsed.reports.page import write_page
+from mwsed.reports.style import BLUE, GREY, RED, default_style, new_figure
 
 _COLORS = {"robust": BLUE, "paper": RED}
 _PANELS_A_ROW = 4
 _EDGES = np.linspace(-4, 4, 25)
 
 
+@default_style
 def residual_figure(validation: CrossValidation, sample: str = "all") -> Figure:
     """Histograms of held-out residuals over their predicted errors, one panel a quantity."""
     quantities, members = validation.training.sed_quantities, validation.samples[sample]
@@ -31,12 +33,13 @@ def residual_figure(validation: CrossValidation, sample: str = "all") -> Figure:
             record = validation.held_out[method]
             normalized = (record.residual / record.sigma)[members, index]
             panel.stairs(_density(normalized), _EDGES, color=_COLORS[method], label=method)
-        panel.set(yticks=[], ylim=(0, None), xlabel="Δ / σ")
+        panel.set(yticks=[], ylim=(0, max(0.5, panel.get_ylim()[1])), xlabel="Δ / σ")
         panel.set_title(quantity.name, fontsize=10)
     axes[0, 0].legend(frameon=False, fontsize=7, loc="upper left", handlelength=1)
     return figure
 
 
+@default_style
 def joint_figure(validation: CrossValidation) -> Figure:
     """The share of galaxies inside each ellipsoid, against the share that it should hold."""
     figure, axes = new_figure(1, 2)

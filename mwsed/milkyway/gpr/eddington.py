@@ -7,8 +7,8 @@ from mwsed.milkyway.gpr.regression import Regression
 from mwsed.milkyway.properties import Target
 from mwsed.milkyway.training import TrainingSet
 
-# The paper's 25 repeats, as pairs with opposite noise: the noise then cancels to first order.
-PAIRS = 12
+# The paper repeats 25 times. In pairs with opposite noise, which cancels to first order, fewer do.
+PAIRS = 8
 # The catalogue holds its errors once; these many times after more noise is added.
 NOISE_LEVELS = np.arange(2, 6)
 
@@ -19,6 +19,8 @@ def eddington_bias(
     """The bias of each quantity, and the covariance of that estimate."""
     size = len(regression.curves)
     errors = np.where(np.array(training.feature_names) == "bar_probability", 0, training.errors)
+    # An error far beyond the spread of all galaxies is a placeholder, not a measurement.
+    errors = np.where(errors > 3 * training.features.std(axis=0), 0, errors)
     if not errors.any():
         return np.zeros(size), np.zeros((size, size))
 

@@ -55,7 +55,7 @@ class PaperCurve:
             raise EmptyBoxError(
                 f"Only {len(rows)} galaxies with {quantity.name} lie within {BOX_SIGMAS}σ of the "
                 f"target, and the paper's method needs {least_rows(len(columns))}. "
-                "Use the default method, or fewer features."
+                "Use the default method, or fewer --features."
             )
         regressor = GaussianProcessRegressor(
             RBF(np.ones(len(columns))) + WhiteKernel(1.0),

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
 from mwsed.milkyway.gpr.correlation import intrinsic_correlation
-from mwsed.milkyway.gpr.curve import Curve, Estimate
+from mwsed.milkyway.gpr.curve import SAMPLE_SIZE, Curve, Estimate
 from mwsed.milkyway.gpr.paper import PaperCurve
 from mwsed.milkyway.gpr.robust import RobustCurve
 from mwsed.milkyway.properties import Target
@@ -21,6 +22,11 @@ CORRELATION_ROWS = 3000  # they measure a correlation to 0.02
 def check_method(method: str) -> None:
     if method not in METHODS:
         raise MwsedError(f"Unknown method {method!r}. Use {' or '.join(METHODS)}.")
+
+
+def suitable_threads(method: str, training: TrainingSet) -> threadpool_limits:
+    """Only the paper's full-size matrices gain from threads; small ones are much slowed."""
+    return threadpool_limits(None if method == "paper" and len(training) > SAMPLE_SIZE else 1)
 
 
 @dataclass(frozen=True, eq=False)

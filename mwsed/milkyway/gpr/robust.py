@@ -64,7 +64,7 @@ class RobustCurve:
         values, errors = training.measured(quantity)
         known = np.isfinite(values)
         low, center, high = np.percentile(values[known], [16, 50, 84])
-        spread = (high - low) / 2 or values[known].std()
+        spread = (high - low) / 2
         coordinates = Coordinates.of(training.feature_names, training.features[known])
         y, error = (values - center) / spread, errors / spread
         rows = _Rows(coordinates(training.features[known]), y[known], error[known])

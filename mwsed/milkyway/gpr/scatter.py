@@ -65,14 +65,15 @@ class Scatter:
         spread = self.dof * variance / sigma_per_scale(self.dof) ** 2
         return (spread + squared_residual) * (self.dof + 3) / (self.dof + 1) ** 2
 
-    def refitted(self, terms: Array, error: Array, residual: Array, fit_variance: Array) -> Self:
+    def refitted(
+        self, terms: Array, error: Array, residual: Array, fit_variance: Array
+    ) -> "Scatter":
         """The most probable scatter of held-out residuals, starting from this one."""
-        cls, size = type(self), np.sqrt(len(residual))
         # In these units every parameter is about equally well measured, so few steps are needed.
-        unit = 1 / np.sqrt(np.r_[np.sum(terms**2, axis=0) + 1, size**2 / 4, size**2 / 25])
+        unit = 1 / np.sqrt(np.r_[np.sum(terms**2, axis=0) + 1, len(terms) / 4, len(terms) / 25])
 
-        def scatter_at(vector: Array) -> Self:
-            return cls(vector[:-2], float(np.exp(vector[-2])), float(np.exp(vector[-1])))
+        def scatter_at(vector: Array) -> Scatter:
+            return Scatter(vector[:-2], float(np.exp(vector[-2])), float(np.exp(vector[-1])))
 
         def loss(scaled: Array) -> tuple[float, Array]:
             vector = scaled * unit

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from mwsed.arrays import Array
 
 _JITTER = 1e-8  # of the kernel's variance
-_BLOCK = 4096  # rows at a time, to keep temporaries small
+_BLOCK = 2048  # rows at a time, to keep temporaries small
 
 # Log-normal priors, for data scaled to unit spread. They matter only where the data are few.
 _TYPICAL_AMPLITUDE, _AMPLITUDE_SPREAD = 0.5, 1.5

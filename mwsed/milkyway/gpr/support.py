@@ -5,6 +5,7 @@ from scipy.spatial import KDTree
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
+from mwsed.milkyway.gpr.robust import Coordinates
 from mwsed.milkyway.properties import Target
 from mwsed.milkyway.training import Quantity, TrainingSet
 
@@ -13,6 +14,7 @@ NEIGHBORS = 5
 # themselves, and also further than half a standard deviation.
 _ISOLATION_PERCENTILE, _ALWAYS_NEAR = 99, 0.5
 _PROBES = 500
+_MARGIN = 0.05  # standard deviations, so that b/a = 1 is not beyond data that end at 0.995
 
 
 def least_rows(n_features: int) -> int:
@@ -28,15 +30,15 @@ def check_learnable(training: TrainingSet, quantity: Quantity) -> None:
     if len(features) < needed:
         raise MwsedError(
             f"There are {len(features)} {galaxies}, and its features need at least {needed}. "
-            "Add galaxies, or choose other bands or fewer features."
+            "Add galaxies, or choose other --bands or fewer --features."
         )
-    if np.ptp(values[known]) < 1e-9:
-        raise MwsedError(f"All {galaxies} have the same value of it. Check the columns.")
+    if np.ptp(np.percentile(values[known], [16, 84])) < 1e-6:
+        raise MwsedError(f"Most {galaxies} have one and the same value. Check the columns.")
     for name, column in zip(training.feature_names, features.T, strict=True):
         if np.ptp(column) < 1e-9:
             raise MwsedError(
                 f"{name} is {column[0]:g} for all {galaxies}, so its effect cannot be learnt. "
-                "Leave that feature out."
+                "Name the others with --features."
             )
 
 
@@ -44,19 +46,23 @@ def check_target(training: TrainingSet, quantity: Quantity, target: Target) -> N
     """The target lies among the galaxies that have this quantity."""
     features = training.features[np.isfinite(training.measured(quantity)[0])]
     galaxies = _galaxies(training, quantity)
-    for entry, column in zip(target.properties, features.T, strict=True):
-        low, high = column.min(), column.max()
-        if not low <= entry.value <= high:
+    columns = dict(zip(training.feature_names, np.vstack([target.values, features]).T, strict=True))
+    if {"log_mass", "log_sfr"} <= columns.keys():
+        columns["log_sfr − log_mass"] = columns["log_sfr"] - columns["log_mass"]
+    for name, column in columns.items():
+        value, low, high = column[0], column[1:].min(), column[1:].max()
+        if not low - _MARGIN * column.std() <= value <= high + _MARGIN * column.std():
             raise MwsedError(
-                f"{entry.name} = {entry.value:.3g} is outside the training data: the {galaxies} "
+                f"{name} = {value:.3g} is outside the training data: the {galaxies} "
                 f"span {low:.3g} to {high:.3g}. Change it, or use another catalogue."
             )
-    if _is_isolated(features, target.values):
+    coordinates = Coordinates.of(training.feature_names, features)
+    if _is_isolated(coordinates(features), coordinates(target.values[None])):
         wanted = ", ".join(f"{entry.name} = {entry.value:.3g}" for entry in target.properties)
         raise MwsedError(
             f"The target is outside the training data: the {galaxies} cover each property, but "
             f"hardly any is near {wanted} in all at once. Change the properties, or use another "
-            "catalogue or fewer features."
+            "catalogue or fewer --features."
         )
 
 
@@ -64,9 +70,7 @@ def _galaxies(training: TrainingSet, quantity: Quantity) -> str:
     return f"galaxies with {quantity.name} in {training.name}"
 
 
-def _is_isolated(features: Array, point: Array) -> bool:
-    spread = features.std(axis=0)
-    scaled, point = features / spread, point / spread
+def _is_isolated(scaled: Array, point: Array) -> bool:
     distances = np.linalg.norm(scaled - point, axis=1)
     reach = np.partition(distances, NEIGHBORS - 1)[NEIGHBORS - 1]
     if reach <= _ALWAYS_NEAR:
