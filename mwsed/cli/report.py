@@ -38,4 +38,4 @@ def report(
         raise MwsedError("Galaxies' pages go in the run's own folder. Leave out --out.")
     pages = write_galaxy_pages(source, None if every else ids, jobs=jobs)
     written = pages[0] if len(pages) == 1 else f"{len(pages):,} pages in {pages[0].parent}"
-    print(f"Wrote {written}, linked from the folder's report.html")
+    print(f"Wrote {written}")

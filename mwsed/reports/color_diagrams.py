@@ -11,7 +11,7 @@ from mwsed.milkyway import diagnostics as axis
 from mwsed.milkyway.diagnostics import ZONES, Position, Quantity
 from mwsed.milkyway.prediction import Prediction
 from mwsed.milkyway.sed import SED
-from mwsed.reports.style import BLUE, GREEN, GREY, ORANGE, PAGE_WIDTH, new_figure
+from mwsed.reports.style import BLUE, GREEN, GREY, ORANGE, PAGE_WIDTH, default_style, new_figure
 
 # One column a diagram: its title, its x axis, and the y axis of each of its panels.
 _DIAGRAMS = (
@@ -32,6 +32,7 @@ _RANGES = {
 }
 
 
+@default_style
 def plot_color_diagrams(source: SED | Prediction) -> Figure:
     """The SED's place, with 1σ and 2σ ellipses, on each diagram that its bands allow.
 

@@ -17,11 +17,12 @@ from mwsed.errors import MwsedError, did_you_mean
 from mwsed.inference.result import Result
 from mwsed.model.parameters import describe
 from mwsed.model.priors import LogUniform
-from mwsed.reports.style import BLUE, GREY, INK, PAGE_WIDTH, blank_figure
+from mwsed.reports.style import BLUE, GREY, INK, PAGE_WIDTH, blank_figure, default_style
 
 ENCLOSED = (0.95, 0.68)  # the posterior mass inside each contour
 _BINS = 24
 _PANEL = 0.94  # a panel's side; they are one unit apart
+_LONGEST_LABEL = 12  # characters; a longer one would run into the next
 _PRIOR_DRAWS = 20_000
 
 
@@ -45,6 +46,7 @@ class _Scale:
         }
 
 
+@default_style
 def plot_corner(result: Result, names: Sequence[str] | None = None) -> Figure:
     """The joint posterior of the free parameters, or of the named ones, derived ones included.
 
@@ -68,7 +70,8 @@ def plot_corner(result: Result, names: Sequence[str] | None = None) -> Figure:
 def _scale(result: Result, name: str, prior: Array | None) -> _Scale:
     if name not in result.samples:
         raise MwsedError(f"The result has no {name!r}.{did_you_mean(name, result.samples)}")
-    label, values = describe(name).label, result.samples[name]
+    quantity, values = describe(name), result.samples[name]
+    label = quantity.label if len(quantity.symbol) <= _LONGEST_LABEL else name
     if isinstance(result.model.priors.get(name), LogUniform) and prior is not None:
         label, values, prior = f"log {label}", np.log10(values), np.log10(prior)
     low, high = np.percentile(values, [0.2, 99.8])

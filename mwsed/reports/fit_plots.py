@@ -24,6 +24,7 @@ from mwsed.reports.style import (
     PALETTE,
     PURPLE,
     RED,
+    default_style,
     legend_above,
     log_axis,
     new_figure,
@@ -48,6 +49,17 @@ def log_power(wavelength: Array, maggies: Array, *, absolute: bool) -> Array:
     return np.log10(power * sphere / SOLAR_LUMINOSITY if absolute else power)
 
 
+def _stretch(result: Result) -> float:
+    return 1 + result.best.get("redshift", result.photometry.redshift or 0.0)
+
+
+def sees_dust_emission(result: Result) -> bool:
+    """Whether a band lies past 5 µm at rest, where dust outshines the stars."""
+    reddest = max(band.effective_wavelength for band in result.photometry.bands)
+    return reddest > 5 * MICRON * _stretch(result)
+
+
+@default_style
 def plot_sed(result: Result) -> Figure:
     """The photometry, the 68% band of the spectrum, the best fit's parts, and the residuals."""
     figure, (top, bottom) = new_figure(2, height=5.0, sharex=True, height_ratios=(4, 1))
@@ -55,9 +67,8 @@ def plot_sed(result: Result) -> Figure:
     data, spectrum = result.photometry, result.spectrum
     absolute = data.distance_mpc == TEN_PARSECS_IN_MPC
     bands = np.array([band.effective_wavelength for band in data.bands])
-    # Past 5 µm the data constrain the dust, so its whole predicted spectrum is of interest.
-    stretch = 1 + result.best.get("redshift", data.redshift or 0.0)
-    reddest = max(2 * bands.max(), 5e6 * stretch if bands.max() > 5e4 * stretch else 0)
+    far_infrared = 500 * MICRON * _stretch(result)
+    reddest = max(2 * bands.max(), far_infrared if sees_dust_emission(result) else 0)
     shown = (bands.min() / 1.6 < spectrum.wavelength) & (spectrum.wavelength < reddest)
     wavelength = spectrum.wavelength[shown]
 
@@ -80,6 +91,7 @@ def plot_sed(result: Result) -> Figure:
         ylim=(max(heights.min() - 0.9, peak - 7), peak + 0.45),
         ylabel=LUMINOSITY_LABEL if absolute else "log νFν [erg/s/cm²]",
     )
+    top.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     legend_above(figure, *top.get_legend_handles_labels())
     _draw_residuals(bottom, result, bands / MICRON)
     bottom.set_xlabel(f"{'rest' if absolute else 'observed'} wavelength [µm]")
@@ -125,6 +137,7 @@ def _draw_residuals(panel: Axes, result: Result, microns: Array) -> None:
     panel.yaxis.set_major_locator(MaxNLocator(4, symmetric=True, integer=True))
 
 
+@default_style
 def plot_sfh(result: Result) -> Figure:
     """The median and the 68% range of the SFR in each age bin."""
     figure, panel = new_figure(height=3.0)
@@ -170,6 +183,7 @@ def draw_posteriors(panel: Axes, name: str, results: Sequence[Result]) -> None:
     panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
+@default_style
 def plot_comparison(results: Mapping[str, Result]) -> Figure:
     """The SFH, mass, dust and metallicity of several fits, each under its label."""
     figure, panels = new_figure(3, 3, height=6.2, height_ratios=(1.8, 1, 1))

@@ -45,6 +45,11 @@ def _write_from_disk(path: Path, out: Path | None) -> Path:
         raise MwsedError(f"There is no file or folder {path}. Check the path.")
     if path.is_file():
         return write_galaxy_report(load(path), (out or path.parent) / f"{path.stem}.html")
+    if _is_validation(path):
+        raise MwsedError(
+            f"The report in {path} comes from `mwsed validate`. "
+            "Run that command again; it reuses the fits."
+        )
     if (path / JOURNAL_NAME).exists():
         if out is not None and out.resolve() != path.resolve():
             raise MwsedError("A catalogue's page links to files in its folder. Leave out --out.")
@@ -57,6 +62,11 @@ def _write_from_disk(path: Path, out: Path | None) -> Path:
         f"{path} holds no finished run of `mwsed fit`, `atlas`, `milky-way` or `predict`. "
         "Give such a folder, or one result file."
     )
+
+
+def _is_validation(folder: Path) -> bool:
+    """Such a folder is a catalogue run too, but its report.html must not be replaced by one's."""
+    return any((folder / name).exists() for name in ("scores.ecsv", "coverage.ecsv"))
 
 
 def write_galaxy_pages(
@@ -76,7 +86,8 @@ def write_galaxy_pages(
             if isinstance(outcome, MwsedError):
                 raise outcome
             advance()
-    write_catalog_report(folder)
+    if not _is_validation(folder):
+        write_catalog_report(folder)
     return [page_path(folder, id) for id in ids]
 
 

@@ -12,7 +12,13 @@ from mwsed.inference.result import PERCENTILES, Result, summary_quantities
 from mwsed.model.parameters import Quantity, describe
 from mwsed.photometry.units import JANSKYS_PER_MAGGIE
 from mwsed.reports.corner import plot_corner
-from mwsed.reports.fit_plots import plot_sed, plot_sfh, quantity_samples, unit_text
+from mwsed.reports.fit_plots import (
+    plot_sed,
+    plot_sfh,
+    quantity_samples,
+    sees_dust_emission,
+    unit_text,
+)
 from mwsed.reports.page import write_page
 from mwsed.reports.style import MICRON
 
@@ -66,6 +72,7 @@ class FitView:
         names = summary_quantities(result.model)
         self.estimates = {name: Estimate.of(result, name) for name in names}
         self.headlines = {text: self.estimates[n] for n, text in _HEADLINES.items() if n in names}
+        self.sees_dust_emission = sees_dust_emission(result)
         self.sed, self.corner = plot_sed(result), plot_corner(result)
 
     @property

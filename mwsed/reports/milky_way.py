@@ -23,7 +23,7 @@ from mwsed.reports.color_diagrams import plot_color_diagrams
 from mwsed.reports.fit_plots import COMPARED, draw_histories, draw_posteriors, plot_comparison
 from mwsed.reports.galaxy import Estimate, FitView, citations
 from mwsed.reports.page import write_page
-from mwsed.reports.style import BLUE, RED, legend_above, new_figure
+from mwsed.reports.style import BLUE, RED, default_style, legend_above, new_figure
 
 MEASURED = ("log_mass", "log_sfr")  # both fitted and among the galaxy's properties
 _FIELDER = "Fielder et al. 2021, MNRAS 508, 4459 (the Milky Way's SED and properties)"
@@ -67,6 +67,7 @@ def write_prediction_report(prediction: Prediction, folder: str | Path) -> Path:
     return write_page("milky_way.html", Path(folder, REPORT_NAME), **context, run=None, notes=[])
 
 
+@default_style
 def plot_history_and_measured(run: MilkyWayFit) -> Figure:
     """The SFH, and the fitted mass and SFR beside those among the galaxy's properties."""
     figure, (history, *panels) = new_figure(1, 3, height=3.0, width_ratios=(2.2, 1, 1))

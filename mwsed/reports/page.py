@@ -1,7 +1,6 @@
 """Self-contained HTML pages: a template is filled, and its figures are embedded."""
 
 import base64
-import io
 import math
 from functools import cache
 from pathlib import Path
@@ -12,16 +11,14 @@ from matplotlib.figure import Figure
 
 from mwsed import __version__
 from mwsed.files import atomic_path
+from mwsed.reports.style import png
 
 REPORT_NAME = "report.html"
-PAGE_DPI = 120
 
 
 def figure_uri(figure: Figure) -> str:
     """The figure as a PNG in a data URI, for the `src` of an image."""
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=PAGE_DPI, pil_kwargs={"compress_level": 3})
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode("ascii")
+    return "data:image/png;base64," + base64.b64encode(png(figure)).decode("ascii")
 
 
 def format_number(value: float | None, spec: str = ".2f") -> str:

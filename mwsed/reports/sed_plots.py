@@ -26,6 +26,7 @@ from mwsed.reports.style import (
     PAGE_WIDTH,
     PALETTE,
     RED,
+    default_style,
     legend_above,
     log_axis,
     new_figure,
@@ -65,6 +66,7 @@ def color_offsets(sed: SED, other: SED) -> dict[str, float]:
     return offsets
 
 
+@default_style
 def plot_beside_published(sed: SED) -> Figure:
     """The SED and that of Fielder et al. (2021), with each band's whole error."""
     figure, panel = new_figure(height=3.8)
@@ -90,6 +92,7 @@ def _span(*seds: SED) -> Array:
     return np.array([microns.min(), microns.max()])
 
 
+@default_style
 def plot_matches(sed: SED, matches: Matches) -> Figure:
     """The Benítez templates and the best atlas galaxies, scaled to the SED in r (Fig. 9)."""
     figure, panels = new_figure(2, height=6.6)
@@ -116,7 +119,8 @@ def _draw_matches(panel: Axes, sed: SED, matches: Sequence[Match]) -> None:
     )
     log_axis(panel, "x")
     if matches:
-        panel.legend(loc="upper right", fontsize=8, ncols=2, frameon=False)
+        spacing = {"columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4}
+        panel.legend(loc=(0, 1), fontsize=8.5, ncols=len(matches), frameon=False, **spacing)
 
 
 def _coarse(wavelength: Array, abs_mag: Array) -> tuple[Array, Array]:
@@ -126,6 +130,7 @@ def _coarse(wavelength: Array, abs_mag: Array) -> tuple[Array, Array]:
     return means[0], -2.5 * np.log10(means[1])
 
 
+@default_style
 def plot_correlation(sed: SED) -> Figure:
     """The correlation of the magnitudes and, where there is an r band, of the colours."""
     matrices = {"Absolute magnitudes": (list(sed.bands), sed.covariance)}
@@ -147,6 +152,7 @@ def plot_correlation(sed: SED) -> Figure:
     return figure
 
 
+@default_style
 def plot_property_effects(prediction: Prediction) -> Figure:
     """How the SED changes with each property while the others are held (§4.2.3, Fig. 11)."""
     sed, count = prediction.sed, len(prediction.features)

@@ -1,8 +1,10 @@
 """The look of the figures, set on each one, so that the user's matplotlib settings stay theirs."""
 
+import io
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -22,13 +24,29 @@ INK, GREY = "#1c2430", "#8a94a0"
 
 MICRON = 1e4  # Å
 PAGE_WIDTH = 9.0  # inches
+PAGE_DPI = 120
 # Fixed margins in inches: a layout engine would draw each figure twice.
 _LEFT, _RIGHT, _BOTTOM, _TOP = 0.75, 0.15, 0.55, 0.3
+
+# Decorates whatever makes a figure: a user's matplotlibrc may ask for TeX, which
+# cannot set these labels, or for a layout engine.
+default_style = matplotlib.style.context("default")
+
+
+def png(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    with matplotlib.style.context("default"):
+        figure.savefig(image, format="png", dpi=PAGE_DPI, pil_kwargs={"compress_level": 3})
+    return image.getvalue()
+
+
+class _Figure(Figure):
+    _repr_png_ = png  # a notebook shows plain figures only once pyplot is in use
 
 
 def blank_figure(width: float, height: float) -> Figure:
     """A figure that pyplot does not know of, so it needs no display and no closing."""
-    figure = Figure(figsize=(width, height), facecolor="white")
+    figure = _Figure(figsize=(width, height), facecolor="white")
     FigureCanvasAgg(figure)
     return figure
 
