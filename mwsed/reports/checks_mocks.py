@@ -47,7 +47,7 @@ def rank_histograms(validation: MockValidation) -> Figure:
         name, colour = row["quantity"], BLUE if row["covered"] else RED
         counts = np.histogram(np.nan_to_num(validation.mocks[f"{name}_rank"]), edges)[0]
         panel.axhspan(low, high, color=GREY, alpha=0.2, linewidth=0)
-        panel.stairs(counts, edges, color=colour, linewidth=1.5)
+        panel.stairs(counts, edges, baseline=None, color=colour, linewidth=1.5)
         panel.set(xlim=(0, 1), ylim=(0, 1.15 * max(high, counts.max())), xticks=[0, 0.5, 1])
         title(panel, name)
     for panel in panels[-4:]:
@@ -66,7 +66,11 @@ def recovery(validation: MockValidation) -> Figure:
             percentiles(validation.mocks, name),
         )
         if name in ("fagn", "balmer_decrement"):  # they span decades
-            name, truth, found = f"log {name}", np.log10(truth), np.log10(found)
+            name, truth, found = (
+                f"log {name.removeprefix('balmer_')}",
+                np.log10(truth),
+                np.log10(found),
+            )
         points(panel, truth, found, BLUE, size=2.2)
         one_to_one(panel, truth, found[1])
         title(panel, name)

@@ -21,7 +21,7 @@ def panel_grid(count: int, columns: int, row_height: float) -> tuple[Figure, lis
         panel.remove()
     for panel in panels[:count]:
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5 if columns < 4 else 3, steps=[1, 2, 5, 10]))
     return figure, panels[:count]
 
 

@@ -1,0 +1,106 @@
+import json
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from astropy import constants, units
+from scipy.ndimage import gaussian_filter1d
+from sedpy.observate import vac2air
+
+import mwsed
+from mwsed.datasets.brown import FAR_IR, UV_TO_MID_IR, AtlasGalaxy
+
+CHROMIUM_FLAGS = (
+    *("--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+)
+PROBE = """<script>addEventListener("load", () => document.title = JSON.stringify({
+  figures: [...document.images].filter(image => image.naturalWidth).length,
+  panels: [...document.querySelectorAll("svg.panel")].filter(panel =>
+    [...panel.querySelectorAll("svg svg path")].some(path => path.getBBox().width)).length,
+  overflows: document.documentElement.scrollWidth > innerWidth,
+}))</script>"""
+
+
+@pytest.fixture
+def open_page(tmp_path):
+    """Open a page in Chromium, and return how many figures and SVG panels it has drawn."""
+
+    def open_in_browser(page):
+        html = page.read_text(encoding="utf-8")
+        assert not re.search(r'src="(?!data:)|href="\w+:|<link|url\(', html), "it must work offline"
+        assert not re.search(r"[> ]nan[< ]", html)
+        if not (chromium := shutil.which("chromium")):
+            pytest.skip("needs chromium")
+        probed = tmp_path / "probed.html"
+        probed.write_text(html + PROBE, encoding="utf-8")
+        command = [chromium, *CHROMIUM_FLAGS, f"--user-data-dir={tmp_path / 'profile'}"]
+        command += ["--window-size=1000,800", "--dump-dom", probed.as_uri()]
+        dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+        found = json.loads(re.search(r"<title>(.*?)</title>", dom.stdout)[1])
+        assert not found["overflows"]
+        return found["figures"], found["panels"]
+
+    return open_in_browser
+
+
+@pytest.fixture(scope="session")
+def made_up_atlas(grid, mock_truth, tmp_path_factory):
+    """Galaxies whose photometry and spectra both come from the model, and each one's truth."""
+    folder = tmp_path_factory.mktemp("atlas")
+    (folder / "brown2014/spectra").mkdir(parents=True)
+    rng, bands = np.random.default_rng(0), [*UV_TO_MID_IR, *FAR_IR]
+    redshift, distance = 0.04, 180.0
+    forward = mwsed.ForwardModel(
+        mwsed.load_model("alpha"), grid, redshift=redshift, distance_mpc=distance
+    )
+    galaxies, truths = [], {}
+    for row, name in enumerate(["A 1", "<b>B & 2", "C 3", "D 4", "Short 5"], start=1):
+        parameters = mock_truth | {"log_mass": 10 + row / 5, "sfr_fraction_1": 0.4 - row / 20}
+        truths[name] = {key: value[0] for key, value in forward.derived(parameters).items()}
+        maggies = rng.normal(1, 0.03, len(bands)) * forward.band_fluxes(bands, parameters)[0]
+
+        luminosity = forward.spectra(parameters).total[0] * constants.L_sun / units.Hz
+        f_nu = luminosity * (1 + redshift) / (4 * np.pi * (distance * units.Mpc) ** 2)
+        observed = grid.wavelength * (1 + redshift)
+        f_lambda = f_nu.to_value("erg/(s cm2 AA)", units.spectral_density(observed * units.AA))
+        fine = np.arange(3600.0, 7400, 0.25)
+        smooth = gaussian_filter1d(np.interp(fine, observed, f_lambda), 3 / 0.25)
+        optical = np.arange(3800, 6500 if name == "Short 5" else 7100, 2.7)
+        noisy = np.interp(optical, fine, smooth) * rng.normal(1, 0.01, len(optical))
+        infrared = np.geomspace(5.5e4, 3.5e5, 200)
+        pixels = np.r_[vac2air(optical), infrared]
+        flux = np.r_[noisy, np.interp(infrared, observed, f_lambda)]
+        source = np.where(pixels < 1e4, 1, 3)
+        np.savetxt(
+            folder / f"brown2014/spectra/{name.replace(' ', '_')}_spec.dat",
+            np.column_stack([pixels / (1 + redshift), flux, pixels, source]),
+        )
+        galaxy = AtlasGalaxy(
+            name=name,
+            row=row,
+            morphology="Sc",
+            t_type=5,
+            bpt_class="AGN" if row == 4 else "SF",
+            reddening=0,
+            cz=redshift * constants.c.to_value("km/s"),
+            distance_mpc=distance,
+            fluxes={band: (f, 0.03 * f) for band, f in zip(bands, maggies, strict=True)},
+            locate=folder.joinpath,
+        )
+        galaxies.append(galaxy)
+    return galaxies, truths
+
+
+@pytest.fixture(scope="module")
+def use_made_up_atlas(made_up_atlas):
+    def read_atlas(*names):
+        return [galaxy for galaxy in made_up_atlas[0] if not names or galaxy.name in names]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mwsed.validation.atlas.read_atlas", read_atlas)
+        patch.setattr("mwsed.validation.far_ir.read_atlas", read_atlas)
+        patch.setattr("mwsed.validation.atlas.metallicities", lambda _: {"A 1": (-0.2, 0.05)})
+        yield
