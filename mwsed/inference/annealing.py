@@ -8,13 +8,13 @@ import numpy as np
 from scipy.optimize import brentq
 
 from mwsed.arrays import Array
-from mwsed.inference.mixture import refit, split_heaviest
+from mwsed.inference.mixture import component_densities, refit, split_heaviest
 from mwsed.inference.moves import MixtureMove
 
 SURVIVING_SHARE = 0.5  # of the effective sample size, in each stage
 STEPS_PER_STAGE = 4
 PARTICLES_PER_COMPONENT = 128
-MAX_COMPONENTS = 12
+MAX_COMPONENTS = 24
 MAX_STAGES = 150
 
 
@@ -38,7 +38,7 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     return np.searchsorted(cumulative, (np.arange(count) + rng.random()) / count * cumulative[-1])
 
 
-def anneal(move: MixtureMove, scores: Array) -> tuple[Array, Array]:
+def anneal(move: MixtureMove, scores: Array) -> Array:
     """Carry prior draws to the posterior, and the move's mixture with them."""
     count, log_weight, beta = len(scores), move.log_weight(scores), 0.0
     components = min(count // PARTICLES_PER_COMPONENT, MAX_COMPONENTS)
@@ -46,10 +46,10 @@ def anneal(move: MixtureMove, scores: Array) -> tuple[Array, Array]:
         step, weights = cooling_step(log_weight, 1 - beta)
         beta += step
         grown = split_heaviest(move.mixture, components)
-        move.mixture = refit(grown, scores, weights, SURVIVING_SHARE * count, steps=1)
+        move.mixture = refit(grown, scores, component_densities(grown, scores)[0], weights)
         survivors = resample(weights, count, move.rng)
         scores, log_weight = scores[survivors], log_weight[survivors]
         move.advance(scores, log_weight, STEPS_PER_STAGE, beta)
         if beta >= 1 - 1e-9:
             break
-    return scores, log_weight
+    return scores

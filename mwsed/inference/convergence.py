@@ -32,6 +32,15 @@ class Diagnostics:
         return float(self.rhat.max())
 
     @property
+    def shortfall(self) -> float:
+        """Roughly how many times longer the run would have to be."""
+        return max(
+            LEAST_SAMPLES / self.ess_min,
+            (self.rhat_max - 1) / (MOST_BETWEEN_ENSEMBLES - 1),
+            (float(self.walker_rhat.max()) - 1) / (MOST_BETWEEN_WALKERS - 1),
+        )
+
+    @property
     def faults(self) -> list[str]:
         """Why the fit has not converged; nothing if it has."""
         faults = []

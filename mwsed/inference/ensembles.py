@@ -1,4 +1,6 @@
-"""The default sampler: independent emcee ensembles, run until they have converged."""
+"""The default sampler: annealing, Powell, then independent emcee ensembles until they converge."""
+
+import math
 
 import numpy as np
 from emcee import EnsembleSampler, State
@@ -6,75 +8,111 @@ from emcee import EnsembleSampler, State
 from mwsed.arrays import Array
 from mwsed.inference.annealing import anneal
 from mwsed.inference.chains import Chains
-from mwsed.inference.convergence import diagnose
-from mwsed.inference.mixture import make_mixture, refit, split_heaviest
+from mwsed.inference.convergence import Diagnostics, diagnose
+from mwsed.inference.mixture import Mixture, cover, make_mixture, merge
 from mwsed.inference.moves import MixtureMove
-from mwsed.inference.posterior import Posterior
-from mwsed.inference.powell import climb
+from mwsed.inference.posterior import Posterior, log_normal
+from mwsed.inference.powell import climb_from_best
 
 ENSEMBLES = 2
 PARTICLES = 512  # annealed for each ensemble
+FREE_REDSHIFT_FACTOR = 6  # more particles and components: there are more modes, and narrower
 WALKERS = 128
-STEPS = 16  # kept from each walker
-POWELL_STARTS = 2  # for each ensemble
-COMPONENTS = 8
-BURN_IN = 2
-BURN_SUB = 3
-FIRST_SUBSTEPS = 14
-EM_STEPS = 5
-MAX_EVALUATIONS = 5e6
+KEPT_STEPS = 16  # of each walker, evenly spaced along its run
+SUBSTEPS = 8  # proposals in each of emcee's steps
+BURN_IN_ROUNDS, SNAPSHOTS, SNAPSHOT_SPACING = 3, 4, 3
+COMPONENTS, MOST_COMPONENTS = 8, 48
+FIRST_LENGTH = 32  # steps
+GROWTH = 1.4  # of the length, after each run that was too short
+WORTH_RELEARNING = 1.3  # a run more than this many times too short is not worth extending
+MAX_EVALUATIONS = 6e6
 
 
 class Ensemble:
-    def __init__(self, posterior: Posterior, rng: np.random.Generator, particles: int) -> None:
+    """Walkers with their own start, proposals and random numbers."""
+
+    def __init__(self, posterior: Posterior, rng: np.random.Generator, breadth: int) -> None:
         self.posterior, size = posterior, posterior.dimensions
         prior = make_mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
         self.move = MixtureMove(posterior.log_weight, prior, rng)
-        scores, log_weight = anneal(self.move, rng.standard_normal((particles, size)))
-        self.optima = self._optimise(scores)
-        trace = []
-        for _ in range(BURN_IN):
-            for _ in range(3):
-                self.move.advance(scores, log_weight, BURN_SUB)
-                trace.append(scores.copy())
-            self.learn(np.concatenate(trace[-4:]), particles, COMPONENTS)
-        self.scores = np.concatenate([self.optima, rng.permutation(scores)])[:WALKERS]
+        scores = anneal(self.move, rng.standard_normal((PARTICLES * breadth, size)))
+        self.optima = climb_from_best(posterior, scores, self.move.mixture)
+        scores = np.concatenate([self.optima, rng.permutation(scores)[len(self.optima) :]])
+        self._burn_in(scores, min(COMPONENTS * breadth, MOST_COMPONENTS))
+        self.sampler = EnsembleSampler(
+            WALKERS, size, posterior.log_density, moves=self.move, vectorize=True
+        )
+        self.state = State(scores[:WALKERS], posterior.log_density(scores[:WALKERS]))
 
-    def _optimise(self, scores: Array) -> Array:
-        """From the best particle of each of the heaviest components."""
-        mixture = self.move.mixture
-        best = scores[np.argsort(self.posterior.log_density(scores))[-POWELL_STARTS:]]
-        axes = mixture.roots[mixture.weights.argmax()].T
-        return np.array([climb(self.posterior, start, axes) for start in best])
+    def _burn_in(self, scores: Array, components: int) -> None:
+        log_weight, points, log_density = self.posterior.log_weight(scores), [], []
+        for _ in range(BURN_IN_ROUNDS):
+            for _ in range(SNAPSHOTS):
+                self.move.advance(scores, log_weight, SNAPSHOT_SPACING)
+                points.append(scores.copy())
+                log_density.append(log_weight + log_normal(scores))
+            recent = (np.concatenate(trace[-2 * SNAPSHOTS :]) for trace in (points, log_density))
+            self.move.mixture = cover(self.move.mixture, *recent, components)
 
-    def learn(self, points: Array, distinct: float, components: int) -> None:
-        grown = split_heaviest(self.move.mixture, components)
-        self.move.mixture = refit(grown, points, np.ones(len(points)), distinct, EM_STEPS)
+    def restart(self, mixture: Mixture, steps: int) -> None:
+        """Settle in with this mixture, then freeze the move and forget the run so far."""
+        self.move.mixture, self.move.tuning = mixture, True
+        self.extend(steps)
+        self.move.tuning = False
+        self.sampler.reset()
 
-    def run(self, steps: int, substeps: int, *, tuning: bool) -> Array:
-        """Scores [walker, step, d]."""
-        self.move.substeps, self.move.tuning = substeps, tuning
-        log_density = self.posterior.log_density
-        sampler = EnsembleSampler(*self.scores.shape, log_density, moves=self.move, vectorize=True)
-        start = State(self.scores, log_density(self.scores))
-        self.scores = sampler.run_mcmc(start, steps, skip_initial_state_check=True).coords
-        return sampler.get_chain().swapaxes(0, 1)
+    def extend(self, steps: int) -> None:
+        self.state = self.sampler.run_mcmc(self.state, steps, skip_initial_state_check=True)
+
+    def thinned(self, steps: int) -> tuple[Array, Array]:
+        """Scores [walker, step, d] and their log density [walker, step]."""
+        length = self.sampler.iteration
+        kept = np.arange(1, steps + 1) * length // steps - 1
+        return self.sampler.get_chain()[kept].swapaxes(0, 1), self.sampler.get_log_prob()[kept].T
+
+
+def _diagnose(ensembles: list[Ensemble], steps: int) -> tuple[Array, Diagnostics]:
+    posterior = ensembles[0].posterior
+    scores = np.array([ensemble.thinned(steps)[0] for ensemble in ensembles])
+    return scores, diagnose(posterior.names, posterior.parameters(scores))
+
+
+def _relearn(ensembles: list[Ensemble]) -> None:
+    """Each ensemble learns from all, so that a mode which one has found is offered to the rest."""
+    length = ensembles[0].sampler.iteration
+    traces = [ensemble.thinned(min(length, 2 * KEPT_STEPS)) for ensemble in ensembles]
+    points, log_density = (np.concatenate(part) for part in zip(*traces, strict=True))
+    points = points.reshape(-1, points.shape[-1])
+    mixtures = list({id(e.move.mixture): e.move.mixture for e in ensembles}.values())
+    components = min(len(mixtures[0].weights) + COMPONENTS, MOST_COMPONENTS)
+    mixture = cover(merge(mixtures, MOST_COMPONENTS), points, log_density.ravel(), components)
+    for ensemble in ensembles:
+        ensemble.restart(mixture, length // 8)
 
 
 def sample_with_emcee(posterior: Posterior, rng: np.random.Generator, effort: float) -> Chains:
-    ensembles = [Ensemble(posterior, child, PARTICLES) for child in rng.spawn(ENSEMBLES)]
-    substeps, components = FIRST_SUBSTEPS, COMPONENTS
+    breadth = FREE_REDSHIFT_FACTOR if "redshift" in posterior.names else 1
+    breadth *= math.ceil(math.sqrt(effort))
+    ensembles = [Ensemble(posterior, child, breadth) for child in rng.spawn(ENSEMBLES)]
+    kept = KEPT_STEPS * min(math.ceil(effort), 8)
+    for ensemble in ensembles:
+        ensemble.move.substeps = SUBSTEPS * math.ceil(effort / 8)
+        ensemble.restart(ensemble.move.mixture, 2)
+    cost = ENSEMBLES * WALKERS * ensembles[0].move.substeps  # likelihoods in a step
+    steps = max(kept, round(FIRST_LENGTH * effort * SUBSTEPS / ensembles[0].move.substeps))
     while True:
         for ensemble in ensembles:
-            ensemble.run(2, substeps, tuning=True)
-        scores = np.array([e.run(STEPS, substeps, tuning=False) for e in ensembles])
-        diagnostics = diagnose(posterior.names, posterior.parameters(scores))
-        if not diagnostics.faults or posterior.evaluations > MAX_EVALUATIONS * effort:
-            optima = np.concatenate([e.optima for e in ensembles])
+            ensemble.extend(steps)
+        scores, diagnostics = _diagnose(ensembles, kept)
+        affordable = int((MAX_EVALUATIONS * effort - posterior.evaluations) // cost)
+        if not diagnostics.faults or affordable < kept:
+            optima = np.concatenate([ensemble.optima for ensemble in ensembles])
             return Chains(np.concatenate(scores), optima, diagnostics)
-        substeps = int(substeps * 1.7)
-        components = min(components + 4, 24)
-        for ensemble in ensembles:
-            ensemble.learn(
-                scores.reshape(-1, posterior.dimensions), diagnostics.ess.mean(), components
-            )
+        length = ensembles[0].sampler.iteration
+        # Walkers that stick where the mixture is thin need a better mixture, not more steps.
+        extended = length > steps
+        if (extended or diagnostics.shortfall > WORTH_RELEARNING) and affordable > 2 * length:
+            _relearn(ensembles)
+            steps = int(length * GROWTH)
+        else:
+            steps = min(math.ceil(length * min(1.25 * diagnostics.shortfall - 1, 1)), affordable)

@@ -23,9 +23,8 @@ from mwsed.inference.settings import FitSettings
 from mwsed.model.cosmology import cosmology_text
 from mwsed.model.forward import ForwardModel
 from mwsed.model.model_file import load_model
-from mwsed.photometry.photometry import Photometry
+from mwsed.photometry.photometry import Photometry, check_enough_bands
 
-MIN_BANDS = 3
 KEPT_FLUX_SAMPLES = 256
 LIBRARIES = ("numpy", "scipy", "numba", "astropy", "astro-sedpy", "emcee", "dynesty")
 
@@ -37,10 +36,7 @@ def fit(photometry: Photometry, settings: FitSettings | None = None, **changes: 
         raise MwsedError(f"Unknown setting {name!r}.{did_you_mean(name, known)} See FitSettings.")
     settings = dataclasses.replace(settings or FitSettings(), **changes)
     settings.check()
-    if (measured := int(np.sum(~photometry.upper_limit))) < MIN_BANDS:
-        raise MwsedError(
-            f"{photometry.id} has too few bands: {measured} measured. Give at least {MIN_BANDS}."
-        )
+    check_enough_bands(int(np.sum(~photometry.upper_limit)))
     # Threads would gain nothing on matrices this small, and would make the rounding vary.
     with _thread_pools().limit(limits=1):
         started = time.perf_counter()

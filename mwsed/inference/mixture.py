@@ -11,7 +11,10 @@ import numpy as np
 from mwsed.arrays import Array
 from mwsed.compiled import compiled, inlined
 
-LEAST_DEGREES_OF_FREEDOM = 10
+LEAST_DEGREES_OF_FREEDOM = 7
+COVER_STEPS = 3
+FAVOUR = 0.4  # the power of posterior / mixture that weights a point; more makes the fit swing
+INDEPENDENT_SHARE = 0.3  # of the points, roughly
 SHRINKAGE = 3.0  # points' worth of the pooled covariance in each component's
 
 
@@ -84,10 +87,10 @@ def component_densities(mixture: Mixture, points: Array) -> tuple[Array, Array]:
     return densities[:-1], distances
 
 
-def from_memberships(points: Array, memberships: Array, distinct: float) -> Mixture:
-    """The M step. `memberships` [K, n] include any weights; `distinct` points are independent."""
+def from_memberships(points: Array, memberships: Array) -> Mixture:
+    """The M step. `memberships` [K, n] include any weights."""
     totals = memberships.sum(axis=1)
-    counts = totals / totals.sum() * distinct
+    counts = totals / totals.sum() * len(points) * INDEPENDENT_SHARE
     kept = counts > min(1.0, counts.max() / 2)
     shares, counts = (memberships[kept] / totals[kept, None]).astype(np.float32), counts[kept]
     origin = points.mean(axis=0)
@@ -103,12 +106,30 @@ def from_memberships(points: Array, memberships: Array, distinct: float) -> Mixt
     return make_mixture(counts, means + origin, covariances)
 
 
-def refit(mixture: Mixture, points: Array, weights: Array, distinct: float, steps: int) -> Mixture:
-    """Expectation–maximisation from `mixture` towards weighted points [n, d]."""
-    for _ in range(steps):
-        densities = component_densities(mixture, points)[0] + 1e-300
-        mixture = from_memberships(points, densities * (weights / densities.sum(axis=0)), distinct)
+def refit(mixture: Mixture, points: Array, densities: Array, weights: Array) -> Mixture:
+    """One step of expectation–maximisation towards weighted points [n, d]."""
+    densities = densities + 1e-300
+    return from_memberships(points, densities * (weights / densities.sum(axis=0)))
+
+
+def cover(mixture: Mixture, points: Array, log_density: Array, components: int) -> Mixture:
+    """Refit to posterior samples, favouring those that it misses: walkers stick there."""
+    mixture = split_heaviest(mixture, components)
+    for _ in range(COVER_STEPS):
+        densities = component_densities(mixture, points)[0]
+        missed = log_density - np.log(densities.sum(axis=0) + 1e-300)
+        weights = np.exp(FAVOUR * np.clip(missed - np.median(missed), -5, 5))
+        mixture = refit(mixture, points, densities, weights)
     return mixture
+
+
+def merge(mixtures: list[Mixture], most: int) -> Mixture:
+    """All their components, or the heaviest `most`."""
+    weights, means, roots = (
+        np.concatenate(part) for part in zip(*(m[:3] for m in mixtures), strict=True)
+    )
+    kept = np.argsort(-weights)[:most]
+    return make_mixture(weights[kept], means[kept], roots[kept] @ roots[kept].transpose(0, 2, 1))
 
 
 def split_heaviest(mixture: Mixture, components: int) -> Mixture:

@@ -17,10 +17,12 @@ from emcee.moves import Move
 from mwsed.arrays import Array
 from mwsed.compiled import compiled, inlined
 from mwsed.inference.mixture import Mixture, component_densities
+from mwsed.inference.posterior import log_normal
 
 LogWeight = Callable[[Array], Array]  # ln(posterior / standard normal) of scores [n, d]
 
-JUMP_SHARE = 0.3
+JUMP_SHARE = 0.7
+ANNEALING_JUMP_SHARE = 0.3  # fewer, while the mixture rests on few points
 SLIDE_ACCEPTANCE = 0.3  # what tuning aims for
 
 
@@ -100,25 +102,25 @@ class MixtureMove(Move):
         self.substeps = 1
         self.step = 0.7
         self.tuning = True  # off for the samples that are kept
-        self.tally = np.zeros((2, 2))
 
     def advance(self, scores: Array, log_weight: Array, steps: int, beta: float = 1.0) -> None:
         """Move `scores` and `log_weight` in place."""
         mixture, rng, count = self.mixture, self.rng, len(scores)
         walkers = Walkers(scores, log_weight, *component_densities(mixture, scores))
-        for jumps in (rng.random(steps) < JUMP_SHARE).tolist():
+        for jumps in (
+            rng.random(steps) < (JUMP_SHARE if beta == 1 else ANNEALING_JUMP_SHARE)
+        ).tolist():
             chi_squares = rng.chisquare(mixture.dof if jumps else 2 * mixture.power, count)
             noise = (rng.standard_normal(scores.shape), rng.random((2, count)), chi_squares)
             points = propose(mixture, walkers, self.step, noise, jumps)
             there = Walkers(points, self.log_weight(points), *component_densities(mixture, points))
             rate = accept(walkers, there, beta, -rng.standard_exponential(count)) / count
-            self.tally[int(jumps)] += (rate, 1)
             if self.tuning and not jumps:
                 self.step = min(self.step * math.exp(rate - SLIDE_ACCEPTANCE), 1.5)
 
     def propose(self, model: Any, state: State) -> tuple[State, Array]:
         scores = state.coords.copy()
-        log_weight = state.log_prob + np.einsum("ij,ij->i", scores, scores) / 2
+        log_weight = state.log_prob - log_normal(scores)
         self.advance(scores, log_weight, self.substeps)
-        log_prob = log_weight - np.einsum("ij,ij->i", scores, scores) / 2
+        log_prob = log_weight + log_normal(scores)
         return State(scores, log_prob), np.any(scores != state.coords, axis=1)

@@ -89,6 +89,11 @@ def weigh(data: Likelihood, mass_map: MassMap, scores: Array, batch: Batch, out:
         out[row] = weigh_one(data, mass_map, offset, batch, row)
 
 
+def log_normal(scores: Array) -> Array:
+    """The prior's log density at scores [n, d], but for a constant."""
+    return -0.5 * np.vecdot(scores, scores)
+
+
 class Posterior:
     """With `explicit_mass`, the mass is a score like any other, and the weight the likelihood."""
 
@@ -122,7 +127,7 @@ class Posterior:
         return log_weight
 
     def log_density(self, scores: Array) -> Array:
-        return self.log_weight(scores) - np.einsum("ij,ij->i", scores, scores) / 2
+        return self.log_weight(scores) + log_normal(scores)
 
     def resolve(self, scores: Array) -> tuple[Array, Array, Array]:
         """The kernel's values, the model's maggies [n, B] and χ² at these scores."""

@@ -4,8 +4,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mwsed.arrays import Array
+from mwsed.inference.mixture import Mixture, component_densities
 from mwsed.inference.posterior import Posterior
 
+STARTS = 2  # for each ensemble
 EVALUATIONS = 200  # for each start: it needs to find its mode, not the mode's very top
 
 
@@ -18,3 +20,11 @@ def climb(posterior: Posterior, start: Array, axes: Array) -> Array:
         options={"direc": np.array(axes), "maxfev": EVALUATIONS, "xtol": 1e-2, "ftol": 1e-3},
     )
     return optimum.x
+
+
+def climb_from_best(posterior: Posterior, scores: Array, mixture: Mixture) -> Array:
+    """Optima [n, d] from the best of `scores` in each of the best few components."""
+    ranked = scores[np.argsort(-posterior.log_density(scores))]
+    homes = component_densities(mixture, ranked)[0].argmax(axis=0)
+    firsts = np.sort(np.unique(homes, return_index=True)[1])[:STARTS]
+    return np.array([climb(posterior, ranked[i], mixture.roots[homes[i]].T) for i in firsts])

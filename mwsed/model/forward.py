@@ -17,7 +17,7 @@ from mwsed.model.derived import derived_outputs, sfh_quantities, spectral_quanti
 from mwsed.model.kernel import NEAREST, REDSHIFT, light_and_sfr
 from mwsed.model.model import Model, Parameters
 from mwsed.model.observing import band_weights, maggies_per_luminosity
-from mwsed.model.parameters import COLUMN, MAX_REDSHIFT
+from mwsed.model.parameters import COLUMN
 from mwsed.model.populations import COMPONENTS, Populations
 from mwsed.model.projection import (
     Outputs,
@@ -30,6 +30,7 @@ from mwsed.model.projection import (
 )
 from mwsed.model.sfh import BURST_YEARS, REFERENCE_REDSHIFT, age_edges
 from mwsed.photometry.bands import Band, as_band
+from mwsed.photometry.photometry import MAX_REDSHIFT
 
 LOG_MASS = COLUMN["log_mass"]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from math import inf
 
 from mwsed.errors import MwsedError, did_you_mean
+from mwsed.photometry.photometry import MAX_REDSHIFT
 
-MAX_REDSHIFT = 10.0
 _LETTERS = {
     **{r"\alpha": "α", r"\beta": "β", r"\gamma": "γ", r"\delta": "δ", r"\tau": "τ"},
     **{r"_\odot": "☉", r"\log": "log", "_*": "∗", "_1/2": "½", "_100": "₁₀₀", "_10": "₁₀"},

@@ -206,7 +206,7 @@ def assemble(model: Model, grid: Grid, slices: Sequence[Slice]) -> Projection:
         ),
         starts=np.array([part.shared["starts"] for part in slices[:views]], np.uint32),
         curves=aligned(attenuation_curves(nodes.reshape(views, size)).swapaxes(0, 1)),
-        is_energy=aligned(shared("is_energy").reshape(views, size)),
+        is_energy=aligned(shared("is_energy")[:views].reshape(views, size)),
         dust_nodes=(dust_templates(grid)[0].astype(float), grid.dust_umin.astype(float)),
         dust=shared("dust"),
         dust_shape=aligned(shared("dust_shape").reshape(views, size)),
