@@ -5,10 +5,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from platformdirs import user_cache_path
 
 from mwsed.errors import MwsedError
+
+if TYPE_CHECKING:
+    from astropy.table import Table
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -51,6 +55,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(content)
+
+
+def write_ecsv(table: "Table", path: Path) -> None:
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        table.write(file, format="ascii.ecsv")
 
 
 class WriteError(MwsedError):

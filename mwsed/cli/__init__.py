@@ -3,6 +3,8 @@
 Command modules import the library inside their functions, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -12,6 +14,9 @@ from mwsed.errors import MwsedError
 
 
 def main() -> None:
+    # The libraries make a million long-lived objects; sweeping them would take a third of a run.
+    gc.set_threshold(200_000, 50, 50)
+    atexit.register(gc.freeze)
     # Each module of this package adds its commands to `app` when it is imported.
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
