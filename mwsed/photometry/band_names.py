@@ -80,14 +80,21 @@ def could_mean(name: str) -> list[str]:
     return sure.get(squeeze(name)) or possible.get(squeeze(name), [])
 
 
-def sedpy_name(name: str, instruments: Sequence[str] = ()) -> str:
-    """The sedpy name of a band. The first of `instruments` that has it settles a name like g."""
+def find_band(name: str, instruments: Sequence[str] = ()) -> str | None:
+    """The sedpy name, if it is sure. The first of `instruments` that has it settles a bare g."""
     sure, _ = _spellings()
-    for instrument in ("", *instruments):
-        if len(bands := sure.get(squeeze(instrument + name), [])) == 1:
-            return bands[0]
+    meant = (sure.get(squeeze(instrument + name), []) for instrument in ("", *instruments))
+    found = [bands[0] for bands in meant if len(bands) == 1]
+    # Letter case breaks a tie: r is SDSS's, and R is Cousins's.
+    same_case = [band for band in found if name in known_bands()[band].short_names_of(band)]
+    return next(iter(same_case or found), None)
+
+
+def sedpy_name(name: str, instruments: Sequence[str] = ()) -> str:
+    if band := find_band(name, instruments):
+        return band
     if bands := could_mean(name):
-        raise AmbiguousBandError(f"The band {name!r} could be {', '.join(bands)}. Say which.")
+        raise MwsedError(f"The band {name!r} could be {', '.join(bands)}. Say which.")
     raise MwsedError(
         f"Unknown band {name!r}.{did_you_mean(name, known_bands())} `mwsed bands` lists them all."
     )
@@ -100,7 +107,3 @@ def check_instrument(name: str) -> None:
             f"Unknown instrument {name!r}.{did_you_mean(name, sorted(names))} "
             "`mwsed bands` lists them all."
         )
-
-
-class AmbiguousBandError(MwsedError):
-    """A name such as g or K, which does not say whose filter it is."""

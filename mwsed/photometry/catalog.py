@@ -116,15 +116,16 @@ def read_catalog(
     fit_redshift: bool = False,
     **changes: Any,
 ) -> Catalog:
-    """Read a file or an astropy Table. Keywords are the fields of `CatalogOptions`.
+    """Read a file, an astropy Table or a DataFrame. Keywords are the fields of `CatalogOptions`.
 
     With `fit_redshift`, for a model that fits it, redshifts and distances are not read.
     """
     options = replace(options or CatalogOptions(), **changes)
-    if isinstance(source, Table):
-        name, table = "the table", Table(source, copy=False, meta={"notes": []})
-    else:
+    if isinstance(source, str | Path):
         name, table = str(source), read_cells(source, partial(may_be_id, options=options))
+    else:
+        given = Table.from_pandas(source) if hasattr(source, "to_records") else source
+        name, table = "the table", Table(given, copy=False, meta={"notes": []})
     try:
         return _interpret(name, table, options, fit_redshift)
     except MwsedError as error:

@@ -38,5 +38,7 @@ class CatalogOptions:
             raise MwsedError(f"--limit-sigma is {self.limit_sigma:g}. Give a number such as 3.")
 
 
-def matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name.casefold(), pattern.casefold())
+def matching(pattern: str, names: Sequence[str]) -> list[str]:
+    """The names that fit a pattern. Letter case counts if it can, since r and R may both exist."""
+    exact = [name for name in names if name == pattern or fnmatchcase(name, pattern)]
+    return exact or [name for name in names if fnmatchcase(name.casefold(), pattern.casefold())]

@@ -29,6 +29,7 @@ _ROLE_WORDS: dict[Role, str] = {
 }
 _ROLE_OF = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
 _KIND_OF = {"flux": "flux", "f": "flux", "fnu": "flux", "mag": "mag", "magnitude": "mag"}
+_APERTURES = ("model", "cmodel", "petro", "kron", "auto", "tot", "total")
 _RUN_TOGETHER = re.compile(r"(?i)(err(?:ors?)?|flux|magnitude|mag(?!g))")
 _SEPARATOR = re.compile(r"[\s_\-()\[\]/]+|(?<!\d)\.|\.(?!\d)")
 # Quantities that come with errors and are plainly no bands.
@@ -52,15 +53,16 @@ class ColumnName:
 
 def parse_name(name: str) -> ColumnName:
     stem, role, kind, unit = [], None, None, None
+    name = re.sub("(?i)(sig)?mpro$", r"_\1_Vegamag", name)  # AllWISE's w1mpro and w1sigmpro
     for word in filter(None, _SEPARATOR.split(_RUN_TOGETHER.sub(r"_\1_", name))):
         if word.lower() in _ROLE_OF:
-            # FUV_limit_flag marks limits, while FUV_flag_err is anyone's guess.
+            # FUV_limit_flag marks limits.
             role = role if role == "limit" else _ROLE_OF[word.lower()]
         elif word.lower() in _KIND_OF:
             kind = _KIND_OF[word.lower()]
         elif named_unit(word):
             unit = named_unit(word)
-        else:
+        elif word.lower() not in _APERTURES:
             stem.append(word)
     return ColumnName("_".join(stem), role or "value", kind, unit)
 

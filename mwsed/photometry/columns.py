@@ -8,14 +8,13 @@ from astropy.table import Table
 
 from mwsed.errors import MwsedError, did_you_mean
 from mwsed.photometry.band_names import (
-    AmbiguousBandError,
     could_mean,
+    find_band,
     known_bands,
-    sedpy_name,
     squeeze,
 )
 from mwsed.photometry.bands import Band, as_band
-from mwsed.photometry.catalog_options import CatalogOptions, matches
+from mwsed.photometry.catalog_options import CatalogOptions, matching
 from mwsed.photometry.column_names import (
     PROPERTY_NAMES,
     ColumnName,
@@ -47,12 +46,13 @@ class ColumnPlan:
 
 
 def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
+    dropped = set()
     for pattern in options.ignore:
-        if not any(matches(name, pattern) for name in table.colnames):
+        if not (names := matching(pattern, table.colnames)):
             raise _no_such_column("--ignore", pattern, table)
-    names = [n for n in table.colnames if not any(matches(n, p) for p in options.ignore)]
+        dropped.update(names)
     meanings = _meanings(table, options)
-    parsed = {name: parse_name(name) for name in names}
+    parsed = {name: parse_name(name) for name in table.colnames if name not in dropped}
     plan = ColumnPlan(_find_properties(table, parsed, meanings))
 
     taken = {squeeze(parse_name(name).stem) for name in plan.properties.values()}
@@ -64,9 +64,11 @@ def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
     parsed = _apply_meanings(parsed, meanings)
 
     groups, doubts = _group_by_band(table, parsed, options)
+    chosen = _chosen_units(groups, table, options)
+    blanket = flux_unit(options.unit) if options.unit else None
     for band, roles in groups.items():
         if "value" in roles and ("error" in roles or "ivar" in roles):
-            plan.bands.append(_band_columns(table, band, roles, parsed, options))
+            plan.bands.append(_band_columns(table, band, roles, parsed, chosen.get(band, blanket)))
         else:
             name = roles.get("value") or next(iter(roles.values()))
             lacking, example = ("error", "_err") if "value" in roles else ("flux", "")
@@ -77,6 +79,7 @@ def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
     plan.bands.sort(key=lambda columns: (columns.band.effective_wavelength, columns.band.name))
     plan.unknown = list(doubts)
     _check_plan(plan, doubts, table, options)
+    _check_units(plan, chosen, blanket)
 
     used = {name for band in plan.bands for name in (band.value, band.error, band.limit)}
     used |= {*plan.properties.values(), *plan.unknown}
@@ -85,7 +88,7 @@ def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
 
 
 def may_be_id(name: str, options: CatalogOptions) -> bool:
-    mapped = [meaning for old, meaning in options.columns.items() if matches(name, old)]
+    mapped = [meaning for old, meaning in options.columns.items() if squeeze(old) == squeeze(name)]
     return any(found and found[0] == "id" for found in map(property_rank, [name, *mapped]))
 
 
@@ -200,16 +203,14 @@ def _group_by_band(
         if parts.role == "flag":
             continue
         key = squeeze(parts.stem)
-        try:
-            band = own.get(key) or as_band(sedpy_name(parts.stem, options.instruments))
-        except MwsedError as error:
-            if name in mapped:
-                raise MwsedError(f"--column {name}={mapped[name]}: {error}") from error
+        found = own.get(key) or find_band(parts.stem, options.instruments)
+        if found is None and name not in mapped:
             if parts.role == "value" and _looks_like_photometry(
                 parts, table[name].unit, key in with_errors
             ):
-                doubts[name] = _doubt(name, parts.stem, error)
+                doubts[name] = _doubt(name, parts.stem)
             continue
+        band = as_band(found or parts.stem)  # raises if --column names no band
         if rival := groups[band].get(parts.role):
             raise MwsedError(
                 f"Columns {rival!r} and {name!r} both hold the {parts.role} of {band.name}. "
@@ -227,9 +228,8 @@ def _looks_like_photometry(parts: ColumnName, unit: object, has_error: bool) -> 
     return bool(get_close_matches(squeeze(parts.stem), map(squeeze, known_bands()), cutoff=0.8))
 
 
-def _doubt(name: str, stem: str, error: MwsedError) -> str:
-    if isinstance(error, AmbiguousBandError):
-        bands = could_mean(stem)
+def _doubt(name: str, stem: str) -> str:
+    if bands := could_mean(stem):
         example = next((band for band in bands if band.startswith(("sdss", "twomass"))), bands[0])
         return (
             f"Column {name!r} could be {', '.join(bands)}. Say which with --instrument "
@@ -247,18 +247,10 @@ def _band_columns(
     band: Band,
     roles: dict[Role, str],
     parsed: dict[str, ColumnName],
-    options: CatalogOptions,
+    given: FluxUnit | None,
 ) -> BandColumns:
     value, error = roles["value"], roles.get("error") or roles["ivar"]
-    chosen = [
-        flux_unit(unit)
-        for pattern, unit in options.units.items()
-        if matches(value, pattern) or matches(band.name, pattern)
-    ]
-    fallback = chosen[-1] if chosen else flux_unit(options.unit) if options.unit else None
-    unit = column_unit(value, table[value].unit, parsed[value], fallback)
-    if chosen and unit != fallback:
-        raise _units_disagree(value, unit.name, chosen[-1])
+    unit = column_unit(value, table[value].unit, parsed[value], given)
     if "error" not in roles:
         error_unit = unit
     elif str(table[error].unit).casefold() == "mag":
@@ -311,10 +303,27 @@ def _check_plan(
             f"No column is a band: found {listed(table.colnames)}. "
             "Name them as `mwsed bands` does, or map them with --column NAME=BAND."
         )
-    for pattern in options.units:
-        if not any(matches(b.value, pattern) or matches(b.band.name, pattern) for b in plan.bands):
+
+
+def _chosen_units(
+    groups: dict[Band, dict[Role, str]], table: Table, options: CatalogOptions
+) -> dict[Band, FluxUnit]:
+    """The units given by pattern, which may fit a column's name or its band's."""
+    band_of = {band.name: band for band in groups}
+    band_of |= {roles["value"]: band for band, roles in groups.items() if "value" in roles}
+    chosen = {}
+    for pattern, unit in options.units.items():
+        if not (names := matching(pattern, list(band_of))):
             raise _no_such_column("--unit", pattern, table)
+        chosen |= {band_of[name]: flux_unit(unit) for name in names}
+    return chosen
+
+
+def _check_units(plan: ColumnPlan, chosen: dict[Band, FluxUnit], blanket: FluxUnit | None) -> None:
+    """A unit that was given must not be silently outranked by the file's."""
+    for columns in plan.bands:
+        if chosen.get(columns.band, columns.unit) != columns.unit:
+            raise _units_disagree(columns.value, columns.unit.name, chosen[columns.band])
     first = plan.bands[0]
-    blanket = flux_unit(options.unit) if options.unit and not options.units else None
-    if blanket and all(band.unit != blanket for band in plan.bands):
+    if blanket and not chosen and all(band.unit != blanket for band in plan.bands):
         raise _units_disagree(first.value, first.unit.name, blanket)

@@ -102,6 +102,19 @@ def test_ab_beside_vega(read):
     np.testing.assert_allclose(-2.5 * np.log10(galaxy.maggies), [15, 12.699, 13.339, 15.174])
 
 
+def test_sdss_and_allwise_as_their_archives_name_them(read):
+    text = with_columns("modelMag_g,modelMagErr_g,w4mpro,w4sigmpro", "15,0.1,5,0.1")
+    galaxy = read(text, unit="ABmag", instruments="SDSS")["g0"]
+    np.testing.assert_allclose(-2.5 * np.log10(galaxy.maggies[[0, -1]]), [15, 11.62])
+
+
+def test_r_beside_capital_r(read):
+    text = with_columns("r,r_err,R,R_err", "15,0.1,15,0.1")
+    galaxy = read(text, unit="ABmag", units={"R": "Vegamag"}, instruments=["SDSS", "Cousins"])["g0"]
+    assert band_names(galaxy)[:2] == ["sdss_r0", "bessell_R"]
+    np.testing.assert_allclose(-2.5 * np.log10(galaxy.maggies[:2]), [15, 15.21])
+
+
 def test_the_files_unit_is_not_overridden(read):
     text = with_columns("a", "1").replace("W1,", "W1[Jy],").replace("W2,", "W2[Jy],")
     np.testing.assert_allclose(read(text, unit="mJy")["g0"].maggies * MJY, [1e4, 1e4, 10])
