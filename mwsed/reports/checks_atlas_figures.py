@@ -1,6 +1,7 @@
 """The figures of the atlas's report. Numbers are those of Leja et al. 2017."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from astropy.table import Table
@@ -58,7 +59,7 @@ def posterior_widths(galaxies: Sequence[CheckedGalaxy], checks: Table, scores: T
     for panel, name in zip(panels, ("log_halpha", "log_hbeta"), strict=True):
         score = _score(scores, name)
         stacked = np.zeros(len(edges) - 1)
-        for index in chosen:
+        for index in chosen.tolist():
             centred = galaxies[index].result.samples[name] - checks[f"{name}_p50"][index]
             stacked += np.histogram(np.clip(centred, -1, 1), edges)[0] / len(centred)
         observed = np.clip(score["offset"] - _residuals(checks[chosen], name), -1, 1)
@@ -90,7 +91,7 @@ def residuals(galaxies: Sequence[CheckedGalaxy], checks: Table) -> Figure:
                 there = np.isfinite(row)
                 panel.plot(wavelength[there] / 1e4, row[there], color=colour, lw=0.4, alpha=0.15)
             enough = np.isfinite(values[members]).sum(axis=0) >= MIN_GALAXIES
-            median = np.nanmedian(values[members][:, enough], axis=0) if enough.any() else []
+            median = np.ma.median(np.ma.masked_invalid(values[members]), axis=0)[enough]
             panel.plot(wavelength[enough] / 1e4, median, color=colour, zorder=3, label=group)
             edges = np.linspace(0, 5 if photometry else limit / 1.5, 21)
             counts = np.histogram(np.minimum(summary[members], edges[-1]), edges)[0]
@@ -172,5 +173,5 @@ def _by_class(panel: Axes, checks: Table, x: Array, y: Array) -> None:
         points(panel, x[..., members], y[..., members], colour, label=name or "no class")
 
 
-def _legend(panel: Axes, place: str = "upper left") -> None:
+def _legend(panel: Axes, place: Literal["upper left", "upper right"] = "upper left") -> None:
     panel.legend(frameon=False, fontsize=8, handletextpad=0, borderaxespad=0.2, loc=place)

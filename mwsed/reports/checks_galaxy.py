@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mwsed.arrays import Array
 from mwsed.batch.folder import file_stem
 from mwsed.inference.result import Result
 from mwsed.reports.checks_svg import Panel, Scale
@@ -42,7 +43,7 @@ def write_galaxy_page(validation: AtlasValidation, index: int) -> Path:
     )
 
 
-def _microns(result: Result) -> np.ndarray:
+def _microns(result: Result) -> Array:
     return np.array([band.effective_wavelength for band in result.photometry.bands]) / 1e4
 
 
@@ -97,7 +98,8 @@ def _spectrum(checked: CheckedGalaxy, instrument: str) -> Panel:
     panel = Panel(
         Scale(
             f"rest wavelength ({'Å' if optical else 'µm'})",
-            *wavelength[[0, -1]],
+            wavelength[0],
+            wavelength[-1],
             log=instrument == "irs",
         ),
         Scale.around("relative λLλ", np.maximum([observed, model], 0.1), log=True),

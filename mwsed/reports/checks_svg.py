@@ -44,9 +44,9 @@ class Scale:
             first, last = np.floor(np.log10([self.low, self.high]))
             decades = 10 ** np.arange(first, last + 1, 1 + (last - first) // 8)
             steps = [1, 2, 5] if self.high < 100 * self.low else [1]
-            values = np.outer(decades, steps).ravel()
+            values: Array = np.outer(decades, steps).ravel()
         else:
-            values = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
+            values = np.array(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(self.low, self.high))
         return values[(self.low <= values) & (values <= self.high)]
 
 

@@ -45,6 +45,7 @@ MIN_RESOLUTION = 400
 MIN_PIXELS = 30
 MAX_SHIFT = 2500.0  # km/s; the atlas's NGC 4473 has had its 2244 km/s taken off twice
 SHIFTS = np.arange(-MAX_SHIFT, MAX_SHIFT + 1, 50.0)
+USUAL_SHIFT = 500.0  # km/s: a prior, without which noise alone could choose any of them
 MAX_WIDTH = 15.0  # σ, Å
 WIDTH_STEP = 0.2  # in ln σ
 # How far shifts (km/s) and widths (ln σ) stray between windows and between lines. These priors
@@ -104,7 +105,7 @@ def align(
         ((cost + width_gap[..., None]).min(axis=1)[:, None] + shift_gap).min(axis=2)
         for cost in reversed(costs)
     ]
-    totals = np.add(costs, from_other) if len(costs) == 2 else costs
+    totals = np.array(costs) + (from_other if len(costs) == 2 else 0) + (SHIFTS / USUAL_SHIFT) ** 2
     best = [np.unravel_index(np.argmin(total), total.shape) for total in totals]
     return [Alignment(float(SHIFTS[column]), float(widths[row])) for row, column in best]
 

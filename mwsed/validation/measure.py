@@ -126,7 +126,7 @@ def measure_spectrum(
     unit = float(np.median(np.abs(spectrum.flux[spectrum.flux != 0])))
     scaled = RestSpectrum(spectrum.wavelength, spectrum.flux / unit)
     alignments = lines.align(scaled, best_continuum, windows)
-    residual = continuum_residual(scaled, best_continuum, alignments[0])
+    residual = _continuum_residual(scaled, best_continuum, alignments[0])
     noise = _gaussian_width(residual.flux)
 
     rng = np.random.default_rng(seed)
@@ -157,7 +157,7 @@ def away_from_emission(wavelength: Array, alignment: Alignment) -> Array:
     return distance > MASKED_WIDTHS * alignment.width
 
 
-def continuum_residual(
+def _continuum_residual(
     spectrum: RestSpectrum, continuum: RestSpectrum, alignment: Alignment
 ) -> RestSpectrum:
     """The data less the continuum times a straight line, away from emission lines."""
@@ -173,7 +173,7 @@ def _gaussian_width(residual: Array) -> float:
 
 def _is_covered(spectrum: RestSpectrum, window: Window) -> bool:
     part = spectrum.between(window.low, window.high)
-    return (
+    return bool(
         np.count_nonzero(part.flux) >= lines.MIN_PIXELS
         and window.low / np.median(np.diff(part.wavelength)) >= lines.MIN_RESOLUTION
     )

@@ -33,8 +33,8 @@ class RestSpectrum:
     ) -> Self:
         """From f_λ against observed wavelength: plain arrays (Å, any f_λ) or astropy quantities.
 
-        Masked and non-finite pixels are dropped. Line fluxes come out in `flux`'s unit times Å,
-        which for a quantity is erg/s/cm².
+        Pixels that are masked, not finite or exactly zero are dropped. Line fluxes come out in
+        `flux`'s unit times Å, which for a quantity is erg/s/cm².
         """
         wavelength, flux = _plain_arrays(wavelength, flux)
         if wavelength.ndim != 1 or wavelength.shape != flux.shape:
@@ -46,7 +46,7 @@ class RestSpectrum:
             raise MwsedError(f"The spectrum has more than {MAX_PIXELS:,} pixels. Bin it first.")
         if not -0.01 < redshift < 20:
             raise MwsedError(f"The redshift is {redshift}. Give z itself, not a velocity.")
-        good = np.isfinite(wavelength) & np.isfinite(flux) & (wavelength > 0)
+        good = np.isfinite(wavelength) & np.isfinite(flux) & (wavelength > 0) & (flux != 0)
         ascending, first = np.unique(wavelength[good], return_index=True)
         if len(first) < good.sum():
             raise MwsedError(

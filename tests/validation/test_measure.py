@@ -119,6 +119,12 @@ def test_features_beyond_the_ends_or_in_a_gap_are_not_measured(continuum):
     assert holed["oiii"].value == pytest.approx(truth["oiii"], rel=0.1)
 
 
+def test_noise_alone_does_not_move_the_rest_frame():
+    flat = RestSpectrum(FINE, np.ones_like(FINE))
+    found = [measure_spectrum(inject(flat, seed, halpha=0)[0], flat) for seed in range(10)]
+    assert np.std([each.alignment.shift for each in found]) < 700
+
+
 @settings(max_examples=10)
 @given(exponent=st.integers(-25, 40), redshift=st.floats(0, 2))
 def test_unit_and_redshift_only_scale_the_flux(continuum, exponent, redshift):
@@ -135,8 +141,8 @@ def test_unit_and_redshift_only_scale_the_flux(continuum, exponent, redshift):
 
 
 def test_units_masks_and_air_are_taken_into_account():
-    micron = MaskedColumn([0.656280, 0.66, 0.67], unit="um")
-    jansky = MaskedColumn([1.0, 1.0, np.nan], unit="Jy", mask=[False, True, False])
+    micron = MaskedColumn([0.656280, 0.66, 0.67, 0.68], unit="um")
+    jansky = MaskedColumn([1.0, 1.0, np.nan, 0.0], unit="Jy", mask=[False, True, False, False])
     spectrum = RestSpectrum.from_observed(micron, jansky, redshift=0, in_air=True)
     assert spectrum.wavelength == pytest.approx([6564.61], abs=0.02)
     assert spectrum.flux * 1e13 == pytest.approx([1e-10 * 2.99792458e18 / 6562.8**2], rel=1e-5)
