@@ -16,6 +16,7 @@ from mwsed.batch.journal import JOURNAL_NAME
 from mwsed.batch.summary import write_summary
 from mwsed.batch.task import FitTask, first_difference
 from mwsed.errors import MwsedError, did_you_mean
+from mwsed.files import write_ecsv
 from mwsed.grids.select import load_grid
 from mwsed.inference.fit import fit
 from mwsed.inference.result import Result
@@ -23,7 +24,7 @@ from mwsed.inference.result_file import load
 from mwsed.inference.settings import FitSettings
 from mwsed.milkyway.comparisons import MATCHES_NAME, Matches, find_matches
 from mwsed.milkyway.diagnostics import sed_of
-from mwsed.milkyway.prediction import TABLES, TABLES_FOLDER, Prediction, write_table
+from mwsed.milkyway.prediction import TABLES, TABLES_FOLDER, Prediction
 from mwsed.milkyway.published import published_sed
 from mwsed.milkyway.sed import REFERENCE_BAND, SED, SED_NAME
 from mwsed.milkyway.training import TrainingSet
@@ -286,7 +287,7 @@ def _save(run: MilkyWayFit, folder: Path) -> None:
         if id not in run.reused:
             result.save(result_path(folder, id))
     if run.matches:
-        write_table(run.matches.table(), folder / MATCHES_NAME)
+        write_ecsv(run.matches.table(), folder / MATCHES_NAME)
 
     rows = [result.summary_row() for result in run.results.values()]
     columns = dict.fromkeys(name for row in rows for name in row)  # models differ in theirs

@@ -11,7 +11,7 @@ from astropy.table import Column, Table
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
-from mwsed.files import atomic_path, refuse_existing
+from mwsed.files import refuse_existing, write_ecsv
 from mwsed.milkyway.properties import MILKY_WAY, Property, changed_properties
 from mwsed.photometry.bands import as_band
 from mwsed.photometry.cells import as_numbers, as_text, is_missing_mark
@@ -151,8 +151,7 @@ class SED:
     def write(self, path: str | Path, *, overwrite: bool = False) -> None:
         if not overwrite:
             refuse_existing(Path(path))
-        with atomic_path(Path(path)) as scratch, scratch.open("w", encoding="utf-8") as file:
-            self.table().write(file, format="ascii.ecsv")
+        write_ecsv(self.table(), Path(path))
 
 
 def covariance_of_colors(error_r: float, color_err: Array) -> Array:

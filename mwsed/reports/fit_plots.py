@@ -78,7 +78,8 @@ def plot_sed(result: Result) -> Figure:
     low, median, high = curve(spectrum.percentiles)
     microns = wavelength / MICRON
     top.fill_between(microns, low, high, color=BLUE, alpha=0.25, lw=0, label="68% band")
-    top.plot(microns, curve(spectrum.best), color=BLUE, lw=1, label="best fit", zorder=2.5)
+    top.plot(microns, median, color=BLUE, lw=1.2, label="median", zorder=2.6)
+    top.plot(microns, curve(spectrum.best), color=GREY, lw=0.7, label="best fit", zorder=2.5)
     for name, (label, color) in _COMPONENTS.items():
         if getattr(spectrum, name).any():
             part = curve(getattr(spectrum, name))
@@ -114,7 +115,7 @@ def _draw_photometry(panel: Axes, result: Result, wavelength: Array, absolute: b
         ends = height(data.maggies * np.exp(np.outer([-1, 1], errors / data.maggies)))
     measured = positive & ~data.upper_limit
     model = height(result.best_maggies)
-    panel.plot(microns, model, "s", mec=BLUE, mfc="white", ms=7, label="model", zorder=3)
+    panel.plot(microns, model, "s", mec=GREY, mfc="white", ms=7, label="model", zorder=3)
     panel.vlines(microns[measured], *ends[:, measured], color=INK, lw=1, zorder=4)
     for which, marker, fill, label in (
         (measured, "o", INK, "data"),

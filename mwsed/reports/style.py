@@ -98,7 +98,7 @@ def legend_above(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) 
         fontsize=9,
         handlelength=1.5,
         handletextpad=0.5,
-        columnspacing=1.2,
+        columnspacing=1.0,
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
