@@ -1,7 +1,7 @@
 """The outcome of one fit."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from mwsed.grids.select import load_grid
 from mwsed.inference.convergence import Diagnostics
 from mwsed.inference.likelihood import floored_errors
 from mwsed.inference.settings import FitSettings
+from mwsed.model.cosmology import cosmology_text
 from mwsed.model.forward import ForwardModel
 from mwsed.model.model import Model
 from mwsed.model.parameters import DERIVED, describe
@@ -174,10 +175,13 @@ def summary_quantities(model: Model) -> list[str]:
 
 
 def forward_for(photometry: Photometry, model: Model, grid: Grid, cosmology: Any) -> ForwardModel:
-    return ForwardModel(
-        model,
-        grid,
-        redshift=photometry.redshift,
-        distance_mpc=photometry.distance_mpc,
-        cosmology=cosmology,
-    )
+    if "redshift" in model.free:
+        return _shared_forward(model, grid, cosmology_text(cosmology))
+    place = {"redshift": photometry.redshift, "distance_mpc": photometry.distance_mpc}
+    return ForwardModel(model, grid, **place, cosmology=cosmology)
+
+
+@lru_cache(maxsize=1)
+def _shared_forward(model: Model, grid: Grid, cosmology: str) -> ForwardModel:
+    """A free redshift's tables serve every galaxy."""
+    return ForwardModel(model, grid, cosmology=cosmology)

@@ -8,8 +8,8 @@ from mwsed.arrays import Array
 from mwsed.grids.grid import Grid
 from mwsed.grids.spectral import SPEED_OF_LIGHT, pixel_widths
 from mwsed.model.indices import WIDE_INDEX_BELOW, index_windows, indices_from_means, window_mean
+from mwsed.model.outputs import Outputs, response_outputs
 from mwsed.model.populations import BALMER_LINES
-from mwsed.model.projection import Outputs, response_outputs, with_line_pixels
 from mwsed.model.sfh import SFR_YEARS, half_mass_time, mass_formed_since
 
 INFRARED = (8e4, 1e7)  # Å
@@ -27,8 +27,7 @@ def derived_outputs(grid: Grid) -> Outputs:
         for line in BALMER_LINES.values()
     ]
     lines = np.eye(len(BALMER_LINES), len(wavelength) + len(BALMER_LINES), len(wavelength))
-    windows = map(with_line_pixels, [*continua, *index_windows(wavelength)])
-    return response_outputs(grid, [with_line_pixels(infrared), *lines, *windows])
+    return response_outputs(grid, [infrared, *lines, *continua, *index_windows(wavelength)])
 
 
 def log(value: Array) -> Array:

@@ -6,37 +6,25 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
-from mwsed.grids.ages import age_weights
 from mwsed.grids.grid import Grid
-from mwsed.model.attenuation import BIRTH_CLOUD_LOG_AGE
 from mwsed.model.cosmology import ages_and_distances, load_cosmology
 from mwsed.model.derived import derived_outputs, sfh_quantities, spectral_quantities
+from mwsed.model.epochs import BAND_STEP, REST_STEP, Epochs, epochs_at, redshift_steps
 from mwsed.model.kernel import NEAREST, REDSHIFT, light_and_sfr
 from mwsed.model.model import Model, Parameters
-from mwsed.model.observing import band_weights, maggies_per_luminosity
+from mwsed.model.observing import band_outputs, maggies_per_luminosity
+from mwsed.model.outputs import Outputs, spectrum_outputs
 from mwsed.model.parameters import COLUMN
 from mwsed.model.populations import COMPONENTS, Populations
-from mwsed.model.projection import (
-    Outputs,
-    Projection,
-    assemble,
-    project_slice,
-    response_outputs,
-    spectrum_outputs,
-    with_line_pixels,
-)
-from mwsed.model.sfh import BURST_YEARS, REFERENCE_REDSHIFT, age_edges
+from mwsed.model.projection import Projection, Slice, assemble, project_slice
 from mwsed.photometry.bands import Band, as_band
 from mwsed.photometry.photometry import MAX_REDSHIFT
 
 LOG_MASS = COLUMN["log_mass"]
-
-# Steps in ln(1 + z) between the tables of a free redshift. In the bands, lines and breaks cross
-# filter edges; at rest, only the age bins move.
-BAND_STEP, REST_STEP = 0.005, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +41,6 @@ class Spectra:
     @property
     def total(self) -> Array:
         return self.stellar + self.nebular_continuum + self.nebular_lines + self.dust + self.agn
-
-
-@dataclass(frozen=True, eq=False)
-class _Epochs:
-    """The tabulated redshifts."""
-
-    redshifts: Array
-    distances: Array  # Mpc
-    edges: Array  # [R, bins + 1], yr
 
 
 class ForwardModel:
@@ -91,7 +70,9 @@ class ForwardModel:
             raise MwsedError(f"The redshift {redshift} is out of range. Give 0 to 10.")
         elif redshift <= 0 and distance_mpc is None:
             raise MwsedError(f"A redshift of {redshift} gives no distance. Add distance_mpc.")
-        self._band_projections: dict[tuple[Band, ...], Projection] = {}
+        self._bands: tuple[Band, ...] = ()  # all that were asked for, and their tables
+        self._band_slices: list[Slice] = []
+        self._projections: dict[tuple[Band, ...], Projection] = {}  # the latest
         self._rest_epochs = self._epochs(REST_STEP)
 
     @property
@@ -146,10 +127,17 @@ class ForwardModel:
         return history | spectral_quantities(total, continuum, history["t_half"])
 
     def band_projection(self, bands: Iterable[str | Band]) -> Projection:
-        key = tuple(map(as_band, bands))
-        if key not in self._band_projections:
-            self._band_projections[key] = self._project_bands(key)
-        return self._band_projections[key]
+        wanted = tuple(map(as_band, bands))
+        if wanted not in self._projections:
+            # A catalogue's galaxies lack different bands. A free redshift's tables take seconds,
+            # so they are made for all, and each galaxy's are picked out.
+            if not set(wanted) <= set(self._bands):
+                known = tuple(dict.fromkeys(self._bands + wanted))
+                self._bands, self._band_slices = known, self._project_bands(known)
+            outputs = [1 + self._bands.index(band) for band in wanted]
+            slices = [part.select(outputs) for part in self._band_slices]
+            self._projections = {wanted: assemble(self.model, self.grid, slices)}
+        return self._projections[wanted]
 
     def _emit(self, projection: Projection, parameters: Parameters) -> tuple[Array, Array]:
         values = self.model.values(parameters)
@@ -161,61 +149,40 @@ class ForwardModel:
     def _pixels(self, projection: Projection, parameters: Parameters) -> Array:
         return self._emit(projection, parameters)[0][:, : len(self.grid.wavelength)]
 
-    def _epochs(self, step: float) -> _Epochs:
-        if self.redshift is None:
-            low, high = np.log1p(self.model.priors["redshift"].support)
-            redshifts = np.expm1(np.linspace(low, high, 1 + int(np.ceil((high - low) / step))))
-        else:
-            redshifts = np.array([self.redshift], float)
-        ages, distances = ages_and_distances(self.cosmology, np.maximum(redshifts, 0))
-        if self.distance_mpc is not None:
-            distances = np.array([self.distance_mpc], float)
-        inner = np.array(self.model.age_edges)
-        reference_age = self.cosmology.age(REFERENCE_REDSHIFT).to_value("yr")
-        edges = np.array([age_edges(inner, age, reference_age) for age in ages])
-        if np.any(np.diff(edges) <= 0) or ages[0] > 10 ** self.grid.log_age[-1]:
-            raise MwsedError(
-                f"The age bins do not fit in a universe {ages[-1] / 1e9:.3g} Gyr old, or the "
-                "grid has no stars that old. Lower age_edges, or check the cosmology."
-            )
-        if self.model.burst_share:
-            edges = np.insert(edges, 1, np.minimum(BURST_YEARS, edges[:, 1]), axis=1)
-        return _Epochs(redshifts, distances, edges)
+    def _epochs(self, step: float) -> Epochs:
+        free = self.redshift is None
+        redshifts = redshift_steps(self.model, step) if free else np.array([self.redshift], float)
+        epochs = epochs_at(redshifts, self.model, self.grid, self.cosmology)
+        given = self.distance_mpc
+        return epochs if given is None else epochs._replace(distances=np.array([given], float))
 
-    def _populations(self, epochs: _Epochs) -> Iterable[Populations]:
-        in_cloud = self.grid.log_age <= BIRTH_CLOUD_LOG_AGE + 1e-6
-        years = age_weights(self.grid.log_age, epochs.edges[0]) @ in_cloud
-        young_bins = int(np.sum(years > 1.0))
-        return (Populations(self.grid, edges, young_bins) for edges in epochs.edges)
+    def _populations(self, epochs: Epochs) -> list[Populations]:
+        return [Populations(self.grid, z, edges) for z, _, edges in zip(*epochs, strict=True)]
 
     @cached_property
     def _rest_populations(self) -> list[Populations]:
-        return list(self._populations(self._rest_epochs))
+        return self._populations(self._rest_epochs)
 
-    def _project_bands(self, bands: Sequence[Band]) -> Projection:
+    def _project_bands(self, bands: Sequence[Band]) -> list[Slice]:
+        light = np.array([stars.light(COMPONENTS) for stars in self._rest_populations])
         if self.redshift is None:
             epochs = self._epochs(BAND_STEP)
-            populations = self._populations(epochs)
+            lights = map(
+                make_interp_spline(self._rest_epochs.redshifts, light, k=1), epochs.redshifts
+            )
         else:
-            epochs, populations = self._rest_epochs, self._rest_populations
-        wavelength, slices = self.grid.wavelength, []
-        for redshift, distance, stars in zip(
-            epochs.redshifts, epochs.distances, populations, strict=True
-        ):
-            observed = wavelength * (1 + redshift)
-            to_maggies = maggies_per_luminosity(wavelength, redshift)
-            responses = (band_weights(band, observed) * to_maggies for band in bands)
-            outputs = response_outputs(self.grid, map(with_line_pixels, responses))
-            place = (redshift, distance)
-            slices.append(project_slice(self.model, outputs, stars, COMPONENTS, place))
-        return assemble(self.model, self.grid, slices)
+            epochs, lights = self._rest_epochs, light
+        return [
+            project_slice(self.model, band_outputs(self.grid, bands, stars.redshift), stars, *rest)
+            for stars, *rest in zip(
+                self._populations(epochs), lights, epochs.distances, strict=True
+            )
+        ]
 
     def _project_at_rest(self, outputs: Outputs, components: Sequence[str]) -> Projection:
         slices = [
-            project_slice(self.model, outputs, stars, components, (redshift, 1.0))
-            for redshift, stars in zip(
-                self._rest_epochs.redshifts, self._rest_populations, strict=True
-            )
+            project_slice(self.model, outputs, stars, stars.light(components))
+            for stars in self._rest_populations
         ]
         return assemble(self.model, self.grid, slices)
 

@@ -15,9 +15,10 @@ from mwsed.model.attenuation import birth_cloud_transmission, diffuse_transmissi
 from mwsed.model.dust_emission import template_weights
 from mwsed.model.interpolation import ROWS_AT_ONCE, bracket, mix_rows
 from mwsed.model.metallicity import triangular_weights
+from mwsed.model.outputs import RANGE_SHIFT
 from mwsed.model.parameters import COLUMN
 from mwsed.model.populations import YEARS_PER_UNIT
-from mwsed.model.projection import RANGE_SHIFT, Projection, aligned
+from mwsed.model.projection import Projection, aligned_zeros
 from mwsed.model.quadrature import NODES
 from mwsed.model.sfh import relative_sfr
 
@@ -52,7 +53,7 @@ def new_workspace(projection: Projection) -> Workspace:
         np.zeros(metallicities),
         np.zeros(listed, np.uint32),
         np.zeros(listed, float32),
-        *(aligned(np.zeros(size)) for size in [nodes] * 4 + [segments] * 3),
+        *(aligned_zeros(size) for size in [nodes] * 4 + [segments] * 3),
     )
 
 

@@ -183,8 +183,8 @@ class Model:
             raise MwsedError("The torus needs both fagn and agn_tau. Give both or neither.")
         if isinstance(self.priors.get("redshift"), Fixed):
             raise MwsedError("A model cannot fix the redshift. Put it in the catalogue instead.")
-        if self.burst_share >= 1:
-            raise MwsedError("log_burst needs a youngest bin longer than 10 Myr. Change age_edges.")
+        if "log_burst" in self.priors and not 7 < self.age_edges[0] <= 8:
+            raise MwsedError("log_burst needs a youngest bin of 10 to 100 Myr. Change age_edges.")
         for name, prior in self.priors.items():
             low, high = describe(name).limits
             if name == "log_burst":  # the last 10 Myr cannot form more than the whole bin

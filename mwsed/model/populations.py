@@ -27,11 +27,11 @@ def source_wavelength(grid: Grid) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Populations:
-    """A constant SFR between each pair of `edges` (yr). `young_bins` reach the birth clouds."""
+    """A constant SFR between each pair of `edges` (yr)."""
 
     grid: Grid
+    redshift: float
     edges: Array
-    young_bins: int
 
     @cached_property
     def mass_by_age(self) -> Array:
@@ -45,7 +45,8 @@ class Populations:
     @cached_property
     def _light(self) -> dict[str, Array]:
         in_cloud = self.grid.log_age <= BIRTH_CLOUD_LOG_AGE + 1e-6
-        young = (self.mass_by_age * in_cloud)[: self.young_bins]
+        young = self.mass_by_age * in_cloud
+        young = young[: np.sum(self.edges < 10 ** self.grid.log_age[np.sum(in_cloud)])]
         rows = np.vstack([self.mass_by_age * ~in_cloud, young]).astype(np.float32)
 
         def binned(table: Array) -> Array:
