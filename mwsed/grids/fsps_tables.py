@@ -12,6 +12,7 @@ import numpy as np
 from astropy.constants import L_sun
 
 from mwsed.arrays import Array
+from mwsed.grids.bc03 import QPAH, UMIN  # the axes of Draine & Li's tables, as in sps_vars.f90
 from mwsed.grids.fsps import DONE, IMF_TYPES, PROGRESS
 from mwsed.grids.grid import Grid
 from mwsed.grids.grid_file import save_grid
@@ -24,24 +25,18 @@ NO_LIGHT = 1e-32
 
 # The isochrones for which FSPS has CLOUDY tables, and their citations.
 ISOCHRONES = {
-    "mist": ("MIST", "Choi et al. 2016"),
-    "pdva": ("Padova", "Marigo et al. 2008"),
-    "prsc": ("PARSEC", "Bressan et al. 2012"),
-    "bpss": ("BPASS", "Eldridge et al. 2017"),
+    "mist": ("MIST", "Choi et al. 2016, ApJ 823, 102 (MIST)"),
+    "pdva": ("Padova", "Marigo et al. 2008, A&A 482, 883 (Padova)"),
+    "prsc": ("PARSEC", "Bressan et al. 2012, MNRAS 427, 127 (PARSEC)"),
+    "bpss": ("BPASS", "Eldridge et al. 2017, PASA 34, e058 (BPASS)"),
 }
-LIBRARY_CITATIONS = {"miles": ("Falcón-Barroso et al. 2011",)}
+LIBRARY_CITATIONS = {"miles": ("Falcón-Barroso et al. 2011, A&A 532, A95 (MILES)",)}
 CITATIONS = (
-    "Conroy, Gunn & White 2009",
-    "Conroy & Gunn 2010",
-    "Byler et al. 2017",
-    "Draine & Li 2007",
-    "Villaume, Conroy & Johnson 2015",
-)
-
-# The axes of the Draine & Li tables, which FSPS keeps in sps_vars.f90 and not in the files.
-DUST_QPAH = np.array([0.47, 1.12, 1.77, 2.50, 3.19, 3.90, 4.58])
-DUST_UMIN = np.array(
-    [0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 0.8, 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 7, 8, 12, 15, 20, 25]
+    "Conroy, Gunn & White 2009, ApJ 699, 486 (FSPS)",
+    "Conroy & Gunn 2010, ApJ 712, 833 (FSPS)",
+    "Byler et al. 2017, ApJ 840, 44 (nebular emission)",
+    "Draine & Li 2007, ApJ 657, 810 (dust emission)",
+    "Villaume, Conroy & Johnson 2015, ApJ 806, 82 (AGB dust)",
 )
 
 
@@ -88,8 +83,8 @@ def build_grid(population: Any, imf: str) -> Grid:
         log_age=population.ssp_ages,
         logzsol=logzsol,
         line_wavelength=population.emline_wavelengths,
-        dust_qpah=DUST_QPAH,
-        dust_umin=DUST_UMIN,
+        dust_qpah=np.array(QPAH),
+        dust_umin=np.array(UMIN),
         dust_emission=_dust_templates(home, population.wavelengths),
         **tables,
     )
@@ -123,10 +118,10 @@ def _as_stored(spectra: Array) -> Array:
 def _dust_templates(home: Path, wavelength: Array) -> Array:
     """[Q, U, 2, W]. The files are per hydrogen atom, so per unit dust mass."""
     templates = []
-    for index in range(len(DUST_QPAH)):
+    for index in range(len(QPAH)):
         microns, *columns = np.loadtxt(home / f"dust/dustem/DL07_MW3.1_{index}0.dat", skiprows=2).T
         templates.append([np.interp(wavelength, microns * 1e4, flux, left=0) for flux in columns])
-    return np.array(templates, np.float32).reshape(len(DUST_QPAH), len(DUST_UMIN), 2, -1)
+    return np.array(templates, np.float32).reshape(len(QPAH), len(UMIN), 2, -1)
 
 
 def main(imf: str = "chabrier", path: str = "") -> None:

@@ -66,9 +66,10 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     add("--nmin", type=int, default=4, help="Powell's starting points.")
     add("--optimize", action="store_true", help="Run Powell. With neither this nor --emcee: both.")
     add("--emcee", action="store_true", help="Run emcee.")
-    add("--nwalkers", type=int, default=128, help="emcee's walkers.")
-    add("--nburn", type=int, nargs="+", default=[256, 512, 1024], help="Steps in each burn-in.")
-    add("--niter", type=int, default=2048, help="Steps that are kept.")
+    # Few walkers and many steps: Prospector's moves take some 700 steps to forget a position.
+    add("--nwalkers", type=int, default=48, help="emcee's walkers.")
+    add("--nburn", type=int, nargs="+", default=[512, 1024, 2048], help="Steps in each burn-in.")
+    add("--niter", type=int, default=16384, help="Steps that are kept.")
     return parser
 
 
