@@ -10,11 +10,11 @@ from astropy.table import Table
 from scipy.special import chdtr, ndtr
 
 from mwsed.arrays import Array
-from mwsed.files import refuse_existing
+from mwsed.files import refuse_existing, write_ecsv
 from mwsed.milkyway.gpr.paper import BOX_SIGMAS, EmptyBoxError, gaussian_log_density, in_box
 from mwsed.milkyway.gpr.regression import METHODS, Regression, check_method, suitable_threads
 from mwsed.milkyway.gpr.support import check_learnable
-from mwsed.milkyway.prediction import FORMAT_VERSION, write_table
+from mwsed.milkyway.prediction import FORMAT_VERSION
 from mwsed.milkyway.properties import MILKY_WAY, Target
 from mwsed.milkyway.training import TrainingSet
 
@@ -97,8 +97,8 @@ class CrossValidation:
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         if not overwrite:
             refuse_existing(Path(folder, SCORES_NAME))
-        write_table(self.joint_scores(), Path(folder, JOINT_NAME))
-        write_table(self.scores(), Path(folder, SCORES_NAME))
+        write_ecsv(self.joint_scores(), Path(folder, JOINT_NAME))
+        write_ecsv(self.scores(), Path(folder, SCORES_NAME))
 
     def methods_in(self, sample: str) -> list[str]:
         """The methods that were tested on this sample."""

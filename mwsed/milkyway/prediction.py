@@ -7,7 +7,7 @@ from typing import Self
 from astropy.table import Table
 
 from mwsed.errors import MwsedError
-from mwsed.files import atomic_path, refuse_existing
+from mwsed.files import refuse_existing, write_ecsv
 from mwsed.milkyway.sed import SED, SED_NAME
 
 FORMAT_VERSION = 1
@@ -43,7 +43,7 @@ class Prediction:
         meta = {"mwsed_format": FORMAT_VERSION, **{name: getattr(self, name) for name in _FACTS}}
         meta |= {"features": list(self.features), "notes": list(self.notes)}
         for name in TABLES:
-            write_table(Table(getattr(self, name), meta=meta), _table_path(folder, name))
+            write_ecsv(Table(getattr(self, name), meta=meta), _table_path(folder, name))
         self.sed.write(folder / SED_NAME, overwrite=True)  # last: it marks the folder as whole
 
     @classmethod
@@ -68,11 +68,6 @@ class Prediction:
                 f"{folder} holds no whole prediction. Run `mwsed predict` again."
             ) from error
         return cls(sed=SED.read(folder / SED_NAME), **facts, **tables)
-
-
-def write_table(table: Table, path: Path) -> None:
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        table.write(file, format="ascii.ecsv")
 
 
 def _table_path(folder: Path, name: str) -> Path:
