@@ -144,7 +144,10 @@ def test_both_sources_follow_the_model(fsps_grid, mock_galaxy, request, definiti
     )
     model, obs = ProspectorModel(definition, **place), obs_from_photometry(mock_galaxy)
     sources = GridSource(fsps_grid), FastStepBasis(zcontinuous=1)
-    for point in np.random.default_rng(3).uniform(0.02, 0.98, (10, model.ndim)):
+    cube = np.random.default_rng(3).uniform(0.02, 0.98, (10, model.ndim))
+    if "redshift" in definition.free:  # its ends are tabulated, as the metallicity node is
+        cube[:, definition.free.index("redshift")] = np.resize([1e-9, 1 - 1e-9], 10)
+    for point in cube:
         ours, stock = (model.predict(model.prior_transform(point), obs, sps) for sps in sources)
         # Prospector's L☉ is 3.846 where FSPS's is 3.839.
         assert ours[1] * 3.846 / 3.839 == pytest.approx(stock[1], rel=5e-3, abs=1e-7 * max(ours[1]))
