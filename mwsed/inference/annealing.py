@@ -1,7 +1,7 @@
 """Finds where the posterior lies, by cooling draws from the prior (sequential Monte Carlo).
 
-Walkers that start in one small ball miss modes (Leja et al. 2017, Appendix A). Here every mode
-keeps walkers in proportion to its probability.
+Walkers that start in one small ball miss modes (Leja et al. 2017, Appendix A). Here they start
+all over the prior, and each mode keeps its share of them as the likelihood is turned on.
 """
 
 import numpy as np

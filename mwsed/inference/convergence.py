@@ -1,17 +1,16 @@
-"""Whether chains have converged, by the rank-normalised statistics of Vehtari et al. 2021."""
+"""Whether chains have converged, judged on normalised ranks (Vehtari et al. 2021)."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 from scipy.special import ndtri
 
 from mwsed.arrays import Array
 
 LEAST_SAMPLES = 1000.0  # effective, for every free parameter
 MOST_BETWEEN_ENSEMBLES = 1.01
-MOST_BETWEEN_WALKERS = 1.05  # walkers then run for ten autocorrelation times or more
+MOST_BETWEEN_WALKERS = 1.05  # each walker then gives six independent samples or more
 
 
 @dataclass(frozen=True)
@@ -79,18 +78,13 @@ def scale_reduction(chains: Array) -> Array:
 
 
 def effective_sample_size(chains: Array) -> Array:
-    """Of [parameter, chain, draw]. Differences between chains count as correlation."""
+    """Of [parameter, chain, draw], from the scatter of the means of many independent chains.
+
+    Unlike a sum over autocorrelations, this misses no correlation that outlasts the run.
+    """
     _, count, length = chains.shape
-    means = chains.mean(axis=2, keepdims=True)
-    power = (np.abs(fft.rfft(chains - means, 2 * length)) ** 2).mean(axis=1)
-    autocovariance = fft.irfft(power)[:, :length] / (length - 1)
-    within = autocovariance[:, :1]
-    variance = within * (length - 1) / length + means.var(axis=1, ddof=1)
-    correlation = 1 - (within - autocovariance) / variance
-    # Geyer's estimator: sums of neighbouring lags are positive and falling until noise takes over.
-    pairs = correlation[:, : length - length % 2].reshape(len(chains), -1, 2).sum(axis=2)
-    time = 2 * np.maximum(np.minimum.accumulate(pairs, axis=1), 0).sum(axis=1) - 1
-    return count * length / np.maximum(time, 1)
+    variance_of_mean = chains.mean(axis=2).var(axis=1, ddof=1) / count
+    return np.minimum(chains.var(axis=(1, 2)) / variance_of_mean, count * length)
 
 
 def diagnose(names: tuple[str, ...], samples: Array) -> Diagnostics:

@@ -23,6 +23,8 @@ class Prior:
         low, high = self.support
         if not low < high:
             raise MwsedError(f"The prior {self} is empty. Make min less than max.")
+        if not isfinite(getattr(self, "mean", 0)):
+            raise MwsedError(f"The prior {self} needs a finite mean.")
         for name in ("sigma", "scale", "dof", "concentration", "max_ratio"):
             if not 0 < getattr(self, name, 1) < inf:
                 raise MwsedError(f"The prior {self} needs a positive {name}.")

@@ -1,0 +1,119 @@
+import dataclasses
+
+import h5py
+import numpy as np
+import pytest
+from astropy.cosmology import FlatLambdaCDM
+
+import mwsed
+from mwsed.inference.result_file import to_bytes
+from mwsed.model.priors import Uniform
+
+
+def test_a_mock_is_recovered(mock_result, mock_truth):
+    assert (mock_result.status, mock_result.message) == ("converged", "")
+    assert mock_result.diagnostics.ess_min >= 1000
+    assert mock_result.chi2 == pytest.approx(np.sum(mock_result.residuals**2))
+    for name, truth in mock_truth.items():
+        low, high = mock_result.percentiles(name, (0.5, 99.5))
+        assert low < truth < high, name
+
+
+def test_the_best_fit_and_its_spectrum_can_be_predicted_again(mock_result):
+    bands, spectrum = mock_result.photometry.bands, mock_result.spectrum
+    again = mock_result.forward().band_fluxes(bands, mock_result.best)[0]
+    assert again == pytest.approx(mock_result.best_maggies, rel=1e-6, abs=0)
+    in_h = np.interp(bands[8].effective_wavelength, spectrum.wavelength, spectrum.percentiles[1])
+    assert in_h == pytest.approx(again[8], rel=0.1, abs=0)
+
+
+def test_the_seed_alone_decides_the_samples(mock_galaxy, mock_result):
+    assert np.array_equal(mwsed.fit(mock_galaxy).chain, mock_result.chain)
+    assert not np.array_equal(mwsed.fit(mock_galaxy, seed=1).chain, mock_result.chain)
+
+
+def test_a_spent_budget_is_reported(mock_galaxy):
+    sharp = dataclasses.replace(mock_galaxy, maggies_err=mock_galaxy.maggies_err / 10)
+    result = mwsed.fit(sharp, error_floor=0, effort=0.01)
+    assert result.status == "unconverged"
+    assert "effective sample size" in result.message
+    assert "raise the effort" in result.message
+
+
+@pytest.mark.parametrize(
+    ("factors", "flag"),
+    [(1e8, "upper edge"), (1e-8, "lower edge"), ([1, 3] * 7, "poor fit")],
+)
+def test_doubtful_fits_are_flagged(mock_galaxy, factors, flag):
+    wrong = dataclasses.replace(
+        mock_galaxy,
+        maggies=mock_galaxy.maggies * factors,
+        maggies_err=mock_galaxy.maggies_err * factors,
+    )
+    assert flag in mwsed.fit(wrong, effort=0.1).message
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"sed": 1}, "Did you mean seed"),
+        ({"seed": -1}, "seed"),
+        ({"sampler": "nuts"}, "emcee or dynesty"),
+        ({"error_floor": 5}, "such as 0.05"),
+        ({"cosmology": "Plank18"}, "Did you mean Planck18"),
+        ({"model": "alfa"}, "Did you mean alpha"),
+    ],
+)
+def test_bad_settings_are_named(mock_galaxy, settings, named):
+    with pytest.raises(mwsed.MwsedError, match=named):
+        mwsed.fit(mock_galaxy, **settings)
+
+
+def test_a_result_is_stored_whole(mock_galaxy, tmp_path):
+    model = mwsed.load_model().replace(sfh="continuity").with_priors(dust_ratio=Uniform(0, 2))
+    cosmology = FlatLambdaCDM(H0=70, Om0=0.3)
+    result = mwsed.fit(mock_galaxy, model=model, cosmology=cosmology, effort=0.1)
+    result.save(tmp_path / "galaxy.h5")
+    again = mwsed.load(tmp_path / "galaxy.h5")
+    assert again.summary_row() == result.summary_row()
+    assert "dust1_p50" in again.summary_row()
+    assert (again.model, again.settings) == (model, result.settings)
+    assert again.forward().cosmology == cosmology
+    assert again.photometry.fingerprint() == mock_galaxy.fingerprint()
+    assert to_bytes(again) == to_bytes(result)
+
+
+def test_a_result_is_not_overwritten_unasked(mock_result, tmp_path):
+    path = tmp_path / "galaxy.h5"
+    path.write_text("mine")
+    with pytest.raises(mwsed.MwsedError, match="exists already"):
+        mock_result.save(path)
+    assert path.read_text() == "mine"
+    mock_result.save(path, overwrite=True)
+    assert mwsed.load(path).chi2 == mock_result.chi2
+    assert [entry.name for entry in tmp_path.iterdir()] == ["galaxy.h5"]
+
+
+@pytest.mark.parametrize("damage", ["truncated", "flipped", "foreign", "text", "empty"])
+def test_damaged_results_get_a_one_line_error(mock_result, run_cli, tmp_path, damage):
+    path, whole = tmp_path / "galaxy.h5", bytearray(to_bytes(mock_result))
+    flipped = whole.copy()
+    flipped[whole.index(mock_result.chain.tobytes()[:64])] ^= 1
+    contents = {"truncated": whole[:-5000], "flipped": flipped, "text": b"id,z\n", "empty": b""}
+    if damage == "foreign":
+        with h5py.File(path, "w") as file:
+            file["sampling/chain"] = np.zeros(3)
+    else:
+        path.write_bytes(contents[damage])
+    with pytest.raises(mwsed.MwsedError, match=r"not an mwsed result file\. Give a file"):
+        mwsed.load(path)
+    if damage == "truncated":
+        run = run_cli("report", path)
+        assert (run.returncode, run.stderr.count("\n")) == (1, 1)
+
+
+def test_the_notebook_view_escapes_the_id(mock_result):
+    photometry = dataclasses.replace(mock_result.photometry, id="<b>x")
+    page = dataclasses.replace(mock_result, photometry=photometry)._repr_html_()
+    assert "&lt;b&gt;x: converged" in page
+    assert "log_sfr" in page

@@ -1,0 +1,174 @@
+"""The compiled physics against sedpy, astropy and plain numpy."""
+
+import numpy as np
+import pytest
+from astropy import units
+from astropy.cosmology import WMAP9, FlatLambdaCDM
+from hypothesis import given
+from hypothesis import strategies as st
+from sedpy import attenuation
+from sedpy.observate import load_filters
+
+import mwsed
+from mwsed.grids.ages import age_weights
+from mwsed.grids.spectral import frequency_widths
+from mwsed.model.attenuation import optical_depths
+from mwsed.model.igm import igm_transmission
+from mwsed.model.priors import Normal, Uniform
+
+BANDS = (
+    *("galex_FUV", "galex_NUV", "uvot_w2", "uvot_w1", "sdss_u0", "sdss_g0", "sdss_r0", "sdss_z0"),
+    *("gaia_g", "subaru_suprimecam_ia505", "twomass_J", "twomass_Ks", "jwst_f150w2", "wise_w1"),
+    *("jwst_f322w2", "spitzer_irac_ch4", "wise_w3", "spitzer_mips_24", "herschel_spire_500"),
+)
+ALPHA = mwsed.load_model("alpha")
+
+
+def without_dust(parameters):
+    return parameters | {"dust1": 0 * parameters["dust1"], "dust2": 0 * parameters["dust2"]}
+
+
+@pytest.mark.parametrize("redshift", [0.0, 0.03, 0.4, 1.0, 2.0, 3.0])
+def test_band_fluxes_equal_sedpys_integral_of_the_spectrum(grid, redshift):
+    forward = mwsed.ForwardModel(ALPHA, grid, redshift=redshift, distance_mpc=50)
+    draws = ALPHA.draw(1000, np.random.default_rng(1))
+    wavelength = grid.wavelength * (1 + redshift)
+    luminosity = forward.spectra(draws).total * igm_transmission(grid.wavelength, redshift)
+    to_flux = (units.Lsun * (1 + redshift) / (4 * np.pi * (50 * units.Mpc) ** 2)).cgs.value
+    per_angstrom = luminosity * to_flux * 2.998e18 / wavelength**2
+    sedpy = np.transpose(
+        [f.obj_counts(wavelength, per_angstrom) / f.ab_zero_counts for f in load_filters(BANDS)]
+    )
+    visible = sedpy > 10 ** (-0.4 * 7) * forward.band_fluxes(BANDS, without_dust(draws))
+    assert visible.mean() > 0.4
+    assert abs(forward.band_fluxes(BANDS, draws) / sedpy - 1)[visible].max() < 0.002
+
+
+def test_dust_conserves_energy(grid):
+    model = mwsed.load_model("alpha-wide")
+    forward = mwsed.ForwardModel(model, grid, redshift=0.1)
+    draws, widths = model.draw(1000, np.random.default_rng(2)), frequency_widths(grid.wavelength)
+    dusty, clear = (forward.total_spectra(p) @ widths for p in (draws, without_dust(draws)))
+    assert abs(dusty / clear - 1).max() < 0.005
+
+
+def test_spectrum_equals_a_plain_sum_over_the_grid(grid, mock_truth):
+    truth = mock_truth | {"logzsol": -0.05, "duste_qpah": 2.5, "sfr_fraction_2": 0.3}
+    forward = mwsed.ForwardModel(ALPHA, grid, redshift=0.05)
+    edges = np.array([0, *10 ** np.array([8, 8.5, 9, 9.5, 9.8]), WMAP9.age(0.05).to_value("yr")])
+    by_age = np.array([0.15, 0.3, 0.15, 0.15, 0.15, 0.1]) @ age_weights(grid.log_age, edges)
+    by_metallicity = [
+        np.interp([-0.15, -0.05, 0.05], grid.logzsol, node) @ [0.25, 0.5, 0.25]
+        for node in np.eye(len(grid.logzsol))
+    ]
+    mass = np.outer(by_metallicity, by_age)
+    mass *= 10 ** truth["log_mass"] / np.sum(mass * grid.surviving_mass)
+    light = grid.stellar.astype(float)
+    light[:, : grid.nebular_lines.shape[1]] += grid.nebular_continuum + grid.nebular_lines
+    light = np.einsum("za,zaw->aw", mass, light)
+
+    birth_cloud, diffuse = optical_depths(grid.wavelength, 0.4, 0.4, -0.4)[:, 0]
+    young = grid.log_age <= 7
+    escaping = (light[young].sum(0) * np.exp(-birth_cloud) + light[~young].sum(0)) / np.exp(diffuse)
+    widths = frequency_widths(grid.wavelength)
+    dust = [0.97, 0.03] @ grid.dust_emission[3, list(grid.dust_umin).index(3)] / np.exp(diffuse)
+    dust *= (light.sum(0) - escaping) @ widths / (dust @ widths)
+
+    spectra, seen = forward.spectra(truth), grid.wavelength > 912
+    assert spectra.total[0, seen] == pytest.approx((escaping + dust)[seen], rel=5e-4)
+    assert spectra.dust[0] @ widths == pytest.approx(dust @ widths, rel=5e-4)
+    derived = {name: value[0] for name, value in forward.derived(truth).items()}
+    infrared = (grid.wavelength > 8e4) & (grid.wavelength < 1e7)
+    assert 10 ** derived["log_lir"] == pytest.approx(
+        (spectra.total[0] * infrared) @ widths, rel=3e-3
+    )
+    assert 10 ** derived["log_mass_formed"] == pytest.approx(mass.sum(), rel=1e-6)
+    sfr = mass.sum() * 0.15 / by_age.sum()
+    assert 10 ** derived["log_sfr"] == pytest.approx(sfr, rel=1e-6)
+    hbeta = spectra.nebular_lines[0] * (abs(grid.wavelength - 4862.7) < 10) @ widths
+    assert 10 ** derived["log_hbeta"] == pytest.approx(hbeta, rel=1e-3)
+
+
+@given(st.floats(-2.2, 0.4))
+def test_diffuse_curve_is_noll_s(slope):
+    wavelength = np.geomspace(1200, 22_000, 60)
+    ours = optical_depths(wavelength, 1.0, 0.1, slope)[:, 0]
+    bump = {"Ebump": 0.85 - 1.9 * slope, "x0": 1e4 / 2175, "gamma": 1e4 * 350 / 2175**2}
+    theirs = attenuation.noll(wavelength, tau_v=0.1, delta=slope, **bump)
+    assert ours[1] == pytest.approx(theirs, rel=0.02)  # FSPS rounds Calzetti's constants
+    assert ours[0] == pytest.approx(5500 / wavelength, rel=1e-5)
+
+
+def test_igm_follows_madau():
+    rest = np.array([500.0, 800.0, 1100.0, 1300.0])
+    lyman_alpha = 0.0036 * (1100 * 4 / 1215.67) ** 3.46 + 0.0017 * (1100 * 4 / 1215.67) ** 1.68
+    transmission = igm_transmission(rest, 3.0)
+    assert transmission[2:] == pytest.approx([np.exp(-lyman_alpha), 1])
+    assert transmission[0] < transmission[1] < 0.25
+    assert igm_transmission(rest, 0.0).tolist() == [1, 1, 1, 1]
+
+
+@given(st.floats(0.001, 10))
+def test_age_bins_fill_the_age_of_the_universe(grid, redshift):
+    edges = mwsed.ForwardModel(ALPHA, grid, redshift=redshift).age_edges
+    log_now, log_then = np.log10(WMAP9.age([0.1, redshift]).to_value("yr"))
+    squeeze = min(1, (log_then - 8) / (log_now - 8))
+    assert np.log10(edges[1:]) == pytest.approx(
+        [*(8 + squeeze * np.array([0, 0.5, 1, 1.5, 1.8])), log_then]
+    )
+
+
+def test_distance_comes_from_the_cosmology_unless_given(grid, mock_truth):
+    cosmology = FlatLambdaCDM(H0=60, Om0=0.4)
+    place = {"redshift": 0.5, "cosmology": cosmology}
+    implied, given = (
+        mwsed.ForwardModel(ALPHA, grid, distance_mpc=d, **place).band_fluxes(BANDS, mock_truth)
+        for d in (None, 100)
+    )
+    assert given / implied == pytest.approx((cosmology.luminosity_distance(0.5).value / 100) ** 2)
+    with pytest.raises(mwsed.MwsedError, match="distance_mpc"):
+        mwsed.ForwardModel(ALPHA, grid, redshift=0)
+
+
+def test_half_mass_time_of_a_constant_sfr(grid, mock_truth):
+    constant = mock_truth | dict.fromkeys(ALPHA.sfh_parameters, 1 / 6)
+    derived = mwsed.ForwardModel(ALPHA, grid, redshift=0.05).derived(constant)
+    assert derived["t_half"] == pytest.approx(WMAP9.age(0.05).value / 2)
+
+
+def test_continuity_and_dirichlet_agree_on_the_same_history(grid):
+    continuity, draws = ALPHA.replace(sfh="continuity"), ALPHA.draw(20, np.random.default_rng(3))
+    fractions = np.array([draws[name] for name in ALPHA.sfh_parameters])
+    log_sfr = np.log10([*fractions, 1 - fractions.sum(axis=0)])
+    ratios = dict(zip(continuity.sfh_parameters, -np.diff(log_sfr, axis=0), strict=True))
+    first, second = (
+        mwsed.ForwardModel(model, grid, redshift=0.3).band_fluxes(BANDS[6:], draws | ratios)
+        for model in (ALPHA, continuity)
+    )
+    assert first == pytest.approx(second, rel=1e-4, abs=0)
+
+
+def test_a_burst_changes_halpha_and_keeps_the_mean_sfr(grid, mock_truth):
+    bursty = ALPHA.with_priors(log_burst=Normal(0, 0.3, -2, 1))
+    forward = mwsed.ForwardModel(bursty, grid, redshift=0.05)
+    truth = mock_truth | {"log_burst": np.array([0, 0.5])}
+    plain = mwsed.ForwardModel(ALPHA, grid, redshift=0.05).derived(mock_truth)
+    derived = forward.derived(truth)
+    assert derived["log_halpha"] - plain["log_halpha"] == pytest.approx([0, 0.5], abs=0.01)
+    assert derived["log_sfr"] == pytest.approx(plain["log_sfr"][0], abs=1e-3)
+    assert np.log10(forward.sfr(truth)[:, 0]) - derived["log_sfr"] == pytest.approx([0, 0.5])
+
+
+def test_a_free_redshift_matches_fixed_ones_whichever_bands_came_first(grid):
+    model = ALPHA.with_priors(redshift=Uniform(0.8, 1.4), dust2=Uniform(0, 1))
+    draws, bands = model.draw(8, np.random.default_rng(4)), BANDS[4:8]
+    fresh, used = mwsed.ForwardModel(model, grid), mwsed.ForwardModel(model, grid)
+    used.band_fluxes(BANDS[3:9][::-1], draws)
+    fluxes, derived = fresh.band_fluxes(bands, draws), fresh.derived(draws)
+    assert np.array_equal(used.band_fluxes(bands, draws), fluxes)
+    for row, redshift in enumerate(draws["redshift"]):
+        fixed = mwsed.ForwardModel(ALPHA, grid, redshift=redshift)
+        one = {name: values[row] for name, values in draws.items()}
+        assert fluxes[row] == pytest.approx(fixed.band_fluxes(bands, one)[0], rel=0.01, abs=0)
+        for name, value in fixed.derived(one).items():
+            assert derived[name][row] == pytest.approx(value[0], rel=2e-3, abs=2e-3)
