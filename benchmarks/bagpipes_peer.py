@@ -1,0 +1,69 @@
+"""Bagpipes with nautilus, at its default settings, on a model as near Prospector-α as it allows."""
+
+import contextlib
+import io
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mwsed import Photometry
+from mwsed.photometry.units import JANSKYS_PER_MAGGIE
+
+
+class PeerFit(NamedTuple):
+    seconds: float
+    likelihood_seconds: float
+    effective_samples: float
+
+
+def instructions(redshift: float) -> dict[str, Any]:
+    """13 free parameters. Bagpipes has no Dirichlet prior on these bins, so it gets continuity."""
+    sfh: dict[str, Any] = {
+        "massformed": (5.0, 14.0),
+        "metallicity": (0.01, 1.6),
+        "metallicity_prior": "log_10",
+        "bin_edges": [0, 100, 316, 1000, 3162, 6310, 13000],
+    }
+    for ratio in range(1, 6):
+        sfh |= {f"dsfr{ratio}": (-10.0, 10.0), f"dsfr{ratio}_prior": "student_t"}
+    attenuation = {
+        "type": "Salim",
+        "Av": (0.0, 4.3),
+        "eta": (1.0, 3.0),
+        "delta": (-2.2, 0.4),
+        "B": 1,
+    }
+    emission = {"qpah": (0.11, 4.57), "umin": (0.11, 15.0), "gamma": (0.0, 0.15)}
+    dust = attenuation | emission
+    return {"redshift": redshift, "continuity": sfh, "dust": dust, "nebular": {"logU": -2.0}}
+
+
+def fit_with_bagpipes(galaxy: Photometry) -> PeerFit:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),  # Bagpipes writes to the folder it is imported in
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        import bagpipes
+
+        curves = [str(Path(folder, band.name)) for band in galaxy.bands]
+        for path, band in zip(curves, galaxy.bands, strict=True):
+            np.savetxt(path, np.column_stack([band.wavelength, band.transmission]))
+        errors = np.maximum(galaxy.maggies_err, 0.05 * galaxy.maggies)
+        microjanskys = 1e6 * JANSKYS_PER_MAGGIE * np.column_stack([galaxy.maggies, errors])
+        data = bagpipes.galaxy("g", lambda _: microjanskys, spectrum_exists=False, filt_list=curves)
+        fit = bagpipes.fit(data, instructions(galaxy.redshift or 0.0))
+
+        start = time.process_time()
+        fit.fit(sampler="nautilus", pool=1)
+        seconds = time.process_time() - start
+
+        points, start = fit.results["samples2d"][:200], time.process_time()
+        for point in points:
+            fit.fitted_model.lnlike(point)
+        each = (time.process_time() - start) / len(points)
+    # Bagpipes reports nautilus's effective sample size only as the error of the evidence.
+    return PeerFit(seconds, each, fit.results["lnz_err"] ** -2)
