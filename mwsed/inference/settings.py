@@ -12,6 +12,7 @@ from mwsed.grids.select import load_grid
 from mwsed.model.cosmology import cosmology_text
 from mwsed.model.model import Model
 from mwsed.model.model_file import load_model, model_to_dict
+from mwsed.model.outputs import torus_sources
 from mwsed.model.priors import is_number
 
 SAMPLERS = ("emcee", "dynesty")
@@ -46,8 +47,11 @@ class FitSettings:
         model = load_model(self.model)
         if not model.free:
             raise MwsedError("The model has no free parameter. Give at least one a prior.")
-        model.check_against(load_grid(self.grid))
+        grid = load_grid(self.grid)
+        model.check_against(grid)
         cosmology_text(self.cosmology)
+        if "fagn" in model.priors:
+            torus_sources(grid)  # fetched once, before any worker starts
 
     def describe(self) -> dict[str, str]:
         """Each setting as text, which differs whenever results could."""

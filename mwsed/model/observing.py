@@ -24,7 +24,8 @@ def maggies_per_luminosity(wavelength: Array, redshift: float) -> Array:
 
 def band_weights(band: Band, observed: Array, log_widths: Array) -> Array:
     """Weights [W] that give a band's flux from a spectrum per Hz, by sedpy's own sums."""
-    inside = slice(*np.searchsorted(observed, band.wavelength[[0, -1]]))
+    blue, red = band.wavelength[[0, -1]]
+    inside = slice(np.searchsorted(observed, blue), np.searchsorted(observed, red, "right"))
     curve = np.interp(observed[inside], band.wavelength, band.transmission)
     if not curve.any() or inside.start == 0 or inside.stop == len(observed):
         raise MwsedError(
