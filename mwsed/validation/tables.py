@@ -10,7 +10,7 @@ from mwsed import __version__
 from mwsed.batch.folder import result_path
 from mwsed.batch.run import Run
 from mwsed.errors import MwsedError
-from mwsed.files import atomic_path
+from mwsed.files import write_ecsv
 from mwsed.inference.result import Result
 from mwsed.inference.result_file import load
 
@@ -35,5 +35,4 @@ def described_table(rows: Sequence[Mapping[str, Any]], descriptions: Mapping[str
 
 def write_table(table: Table, path: Path, about: Mapping[str, Any]) -> None:
     table.meta.update(about)
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        table.write(file, format="ascii.ecsv")
+    write_ecsv(table, path)
