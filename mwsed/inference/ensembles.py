@@ -9,7 +9,7 @@ from mwsed.arrays import Array
 from mwsed.inference.annealing import anneal
 from mwsed.inference.chains import Chains
 from mwsed.inference.convergence import Diagnostics, diagnose
-from mwsed.inference.mixture import Mixture, cover, make_mixture, merge
+from mwsed.inference.mixture import Mixture, cover, merge, prior_mixture
 from mwsed.inference.moves import MixtureMove
 from mwsed.inference.posterior import Posterior, log_normal
 from mwsed.inference.powell import climb_from_best
@@ -22,6 +22,7 @@ KEPT_STEPS = 16  # of each walker, evenly spaced along its run
 SUBSTEPS = 8  # proposals in each of emcee's steps
 BURN_IN_ROUNDS, SNAPSHOTS, SNAPSHOT_SPACING = 3, 4, 3
 COMPONENTS, MOST_COMPONENTS = 8, 48
+EARLY_JUMP_SHARE, JUMP_SHARE = 0.3, 0.7  # fewer jumps while the mixture rests on few points
 FIRST_LENGTH = 32  # steps
 GROWTH = 1.4  # of the length, after each run that was too short
 WORTH_RELEARNING = 1.3  # a run more than this many times too short is not worth extending
@@ -33,11 +34,11 @@ class Ensemble:
 
     def __init__(self, posterior: Posterior, rng: np.random.Generator, breadth: int) -> None:
         self.posterior, size = posterior, posterior.dimensions
-        prior = make_mixture(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
-        self.move = MixtureMove(posterior.log_weight, prior, rng)
+        self.move = MixtureMove(posterior.log_weight, prior_mixture(size), rng, EARLY_JUMP_SHARE)
         scores = anneal(self.move, rng.standard_normal((PARTICLES * breadth, size)))
         self.optima = climb_from_best(posterior, scores, self.move.mixture)
         scores = np.concatenate([self.optima, rng.permutation(scores)[len(self.optima) :]])
+        self.move.jump_share = JUMP_SHARE
         self._burn_in(scores, min(COMPONENTS * breadth, MOST_COMPONENTS))
         self.sampler = EnsembleSampler(
             WALKERS, size, posterior.log_density, moves=self.move, vectorize=True

@@ -43,7 +43,7 @@ def fit(photometry: Photometry, settings: FitSettings | None = None, **changes: 
         model, grid = load_model(settings.model), load_grid(settings.grid)
         forward = forward_for(photometry, model, grid, settings.cosmology)
         nested = settings.sampler == "dynesty"
-        posterior = Posterior(forward, photometry, settings.error_floor, explicit_mass=nested)
+        posterior = Posterior(forward, photometry, settings.error_floor, explicit=nested)
         if nested:
             from mwsed.inference.nested import sample_with_dynesty as sample
         else:

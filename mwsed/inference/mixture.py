@@ -44,6 +44,10 @@ def make_mixture(weights: Array, means: Array, covariances: Array) -> Mixture:
     )
 
 
+def prior_mixture(dimensions: int) -> Mixture:
+    return make_mixture(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
+
+
 @inlined
 def squared_distances(
     mean: Array, inverse_root: Array, points: Array, whitened: Array, out: Array

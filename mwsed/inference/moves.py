@@ -21,8 +21,6 @@ from mwsed.inference.posterior import log_normal
 
 LogWeight = Callable[[Array], Array]  # ln(posterior / standard normal) of scores [n, d]
 
-JUMP_SHARE = 0.7
-ANNEALING_JUMP_SHARE = 0.3  # fewer, while the mixture rests on few points
 SLIDE_ACCEPTANCE = 0.3  # what tuning aims for
 
 
@@ -97,8 +95,11 @@ def accept(walkers: Walkers, proposed: Walkers, beta: float, log_uniforms: Array
 class MixtureMove(Move):
     """An emcee move that takes `substeps` jumps and slides with every walker."""
 
-    def __init__(self, log_weight: LogWeight, mixture: Mixture, rng: np.random.Generator) -> None:
+    def __init__(
+        self, log_weight: LogWeight, mixture: Mixture, rng: np.random.Generator, jump_share: float
+    ) -> None:
         self.log_weight, self.mixture, self.rng = log_weight, mixture, rng
+        self.jump_share = jump_share
         self.substeps = 1
         self.step = 0.7
         self.tuning = True  # off for the samples that are kept
@@ -107,9 +108,7 @@ class MixtureMove(Move):
         """Move `scores` and `log_weight` in place."""
         mixture, rng, count = self.mixture, self.rng, len(scores)
         walkers = Walkers(scores, log_weight, *component_densities(mixture, scores))
-        for jumps in (
-            rng.random(steps) < (JUMP_SHARE if beta == 1 else ANNEALING_JUMP_SHARE)
-        ).tolist():
+        for jumps in (rng.random(steps) < self.jump_share).tolist():
             chi_squares = rng.chisquare(mixture.dof if jumps else 2 * mixture.power, count)
             noise = (rng.standard_normal(scores.shape), rng.random((2, count)), chi_squares)
             points = propose(mixture, walkers, self.step, noise, jumps)

@@ -12,6 +12,7 @@ import numpy as np
 
 from mwsed.arrays import Array
 from mwsed.compiled import compiled, inlined
+from mwsed.inference.heavy_tails import NO_WEIGHTS, AxisWeights, axis_log_weight, straighten
 from mwsed.inference.likelihood import (
     Likelihood,
     flux_chi_square,
@@ -83,10 +84,14 @@ def weigh_one(data: Likelihood, mass_map: MassMap, offset: float, batch: Batch, 
 
 
 @compiled
-def weigh(data: Likelihood, mass_map: MassMap, scores: Array, batch: Batch, out: Array) -> None:
+def weigh(
+    data: Likelihood, mass_map: MassMap, axes: AxisWeights, scores: Array, batch: Batch, out: Array
+) -> None:
     for row in range(len(scores)):
         offset = min(max(scores[row, 0], -10 * MAX_SCORE), 10 * MAX_SCORE)
-        out[row] = weigh_one(data, mass_map, offset, batch, row)
+        out[row] = weigh_one(data, mass_map, offset, batch, row) + axis_log_weight(
+            axes, scores[row]
+        )
 
 
 def log_normal(scores: Array) -> Array:
@@ -95,7 +100,7 @@ def log_normal(scores: Array) -> Array:
 
 
 class Posterior:
-    """With `explicit_mass`, the mass is a score like any other, and the weight the likelihood."""
+    """With `explicit`, every score is the prior's own, the mass too: the weight is the likelihood."""
 
     def __init__(
         self,
@@ -103,17 +108,18 @@ class Posterior:
         photometry: Photometry,
         error_floor: float,
         *,
-        explicit_mass: bool = False,
+        explicit: bool = False,
     ) -> None:
         self.names, self.dimensions = forward.model.free, len(forward.model.free)
         self.evaluations = 0
         self.likelihood = make_likelihood(photometry, error_floor)
-        self._prior = forward.model.joint_prior.tables
+        prior = forward.model.joint_prior
+        self._prior, self._axes = (prior.tables, NO_WEIGHTS) if explicit else straighten(prior)
         self._projection = forward.band_projection(photometry.bands)
         self._workspace = new_workspace(self._projection)
         self._batches: dict[int, Batch] = {}
         masses = self._prior.quantiles[0]
-        centred = "log_mass" in forward.model.free and not explicit_mass
+        centred = "log_mass" in forward.model.free and not explicit
         self._mass_map = MassMap(masses, np.interp(CENTRES if centred else [], SCORES, masses))
 
     def log_weight(self, scores: Array) -> Array:
@@ -122,7 +128,7 @@ class Posterior:
         log_weight = np.empty(len(scores))
         values_from_scores(self._prior, scores, batch.values)
         emit(self._projection, batch.values, self._workspace, batch.light, batch.sfr)
-        weigh(self.likelihood, self._mass_map, scores, batch, log_weight)
+        weigh(self.likelihood, self._mass_map, self._axes, scores, batch, log_weight)
         self.evaluations += len(scores)
         return log_weight
 

@@ -14,7 +14,7 @@ from mwsed.inference.result import forward_for
 
 def at_random_points(photometry, grid, floor):
     forward = forward_for(photometry, mwsed.load_model(), grid, None)
-    posterior = Posterior(forward, photometry, floor, explicit_mass=True)
+    posterior = Posterior(forward, photometry, floor, explicit=True)
     scores = np.random.default_rng(0).standard_normal((200, 13))
     fluxes = forward.band_fluxes(
         photometry.bands, forward.model.from_unit_cube(stats.norm.cdf(scores))

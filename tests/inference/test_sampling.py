@@ -141,7 +141,7 @@ def test_dynesty_finds_a_known_evidence_and_posterior(mock_galaxy, mock_truth, g
 
 def test_centring_the_mass_changes_no_posterior(mock_galaxy, mock_result, grid):
     forward = forward_for(mock_galaxy, ALPHA, grid, None)
-    posterior = Posterior(forward, mock_galaxy, 0.05, explicit_mass=True)
+    posterior = Posterior(forward, mock_galaxy, 0.05, explicit=True)
     explicit = posterior.parameters(
         sample_with_emcee(posterior, np.random.default_rng(1), 2).scores
     )
