@@ -66,8 +66,11 @@ class Journal:
         stored = json.dumps(asdict(entry), default=lambda number: number.item())
         self._database.execute("REPLACE INTO galaxies VALUES (?, ?)", [entry.id, stored])
         if time.monotonic() - self._committed > _SECONDS_A_COMMIT:
-            self._database.commit()
-            self._committed = time.monotonic()
+            self.commit()
+
+    def commit(self) -> None:
+        self._database.commit()
+        self._committed = time.monotonic()
 
     def remove(self, ids: list[str]) -> None:
         self._database.executemany("DELETE FROM galaxies WHERE id = ?", ([id] for id in ids))

@@ -119,6 +119,7 @@ def fit_galaxies(
                         write_bytes(result_path(folder, photometry.id), outcome.result_file)
                     journal.add(outcome.entry)
                     advance()
+        journal.commit()
         write_summary(_counted_rows(journal, by_id, run), folder / SUMMARY_NAME, task.described)
     return run
 

@@ -9,7 +9,7 @@ from mwsed.batch.folder import REPORT_NAME, page_path, result_path
 from mwsed.batch.run import STATUSES, load_galaxy
 from mwsed.reports.catalog_data import BandResiduals, CatalogData, gather
 from mwsed.reports.page import write_page
-from mwsed.reports.style import BLUE, GREY, ORANGE, new_figure
+from mwsed.reports.style import BLUE, GREY, ORANGE, default_style, new_figure
 
 _TABLE_QUANTITIES = {
     "redshift": "z",
@@ -50,6 +50,7 @@ def write_catalog_report(folder: str | Path) -> Path:
     )
 
 
+@default_style
 def plot_mass_sfr(data: CatalogData) -> Figure:
     figure, panel = new_figure(height=5.0)
     few = len(data.fitted) <= _MOST_ERROR_BARS
@@ -71,6 +72,7 @@ def plot_mass_sfr(data: CatalogData) -> Figure:
     return figure
 
 
+@default_style
 def plot_residuals(bands: list[BandResiduals]) -> Figure:
     figure, panel = new_figure(height=4.4)
     figure.subplots_adjust(bottom=0.3)
