@@ -1,10 +1,11 @@
 """Checks the default fit against one at least 30 times longer, and against dynesty.
 
-Usage: python benchmarks/accuracy.py longer|dynesty [GALAXY]...
-It prints the largest difference over the free parameters and the SFR.
+Usage: python benchmarks/accuracy.py longer|dynesty [--model NAME] [GALAXY]...
+By default it fits the Milky Way and five atlas galaxies. It prints the
+largest difference over the free parameters and the SFR.
 """
 
-import sys
+import argparse
 
 import numpy as np
 
@@ -15,8 +16,9 @@ REFERENCES = {"longer": {"effort": 100}, "dynesty": {"sampler": "dynesty"}}
 GALAXIES = ("NGC 0628", "NGC 4125", "NGC 6090", "UGCA 166", "IC 4553")
 
 
-def compare(galaxy: mwsed.Photometry, reference: str) -> str:
-    ours, theirs = mwsed.fit(galaxy), mwsed.fit(galaxy, seed=1, **REFERENCES[reference])
+def compare(galaxy: mwsed.Photometry, reference: str, model: str) -> str:
+    ours = mwsed.fit(galaxy, model=model)
+    theirs = mwsed.fit(galaxy, model=model, seed=1, **REFERENCES[reference])
     names = [*ours.model.free, "log_sfr"]
     a, b = (np.array([result.percentiles(name) for name in names]) for result in (ours, theirs))
     shift = abs(a[:, 1] - b[:, 1]) / (np.ptp(b, axis=1) / 2)
@@ -30,14 +32,17 @@ def compare(galaxy: mwsed.Photometry, reference: str) -> str:
 
 
 def main() -> None:
-    if len(sys.argv) < 2 or sys.argv[1] not in REFERENCES:
-        sys.exit(__doc__)
-    galaxies = [galaxy.photometry() for galaxy in read_atlas(*sys.argv[2:] or GALAXIES)]
-    if not sys.argv[2:]:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("reference", choices=REFERENCES)
+    parser.add_argument("galaxies", nargs="*")
+    parser.add_argument("--model", default="alpha")
+    options = parser.parse_intermixed_args()
+    galaxies = [galaxy.photometry() for galaxy in read_atlas(*options.galaxies or GALAXIES)]
+    if not options.galaxies:
         galaxies.insert(0, mwsed.published_sed().photometry())
     print("| galaxy | status | χ² a band | median | width | likelihoods, times | seconds |")
     for galaxy in galaxies:
-        print(compare(galaxy, sys.argv[1]), flush=True)
+        print(compare(galaxy, options.reference, options.model), flush=True)
 
 
 if __name__ == "__main__":

@@ -108,12 +108,15 @@ class MixtureMove(Move):
         """Move `scores` and `log_weight` in place."""
         mixture, rng, count = self.mixture, self.rng, len(scores)
         walkers = Walkers(scores, log_weight, *component_densities(mixture, scores))
-        for jumps in (rng.random(steps) < self.jump_share).tolist():
+        all_normals = rng.standard_normal((steps, *scores.shape), np.float32)
+        all_uniforms = rng.random((steps, 2, count))
+        thresholds = -rng.standard_exponential((steps, count))
+        for step, jumps in enumerate((rng.random(steps) < self.jump_share).tolist()):
             chi_squares = rng.chisquare(mixture.dof if jumps else 2 * mixture.power, count)
-            noise = (rng.standard_normal(scores.shape), rng.random((2, count)), chi_squares)
+            noise = (all_normals[step], all_uniforms[step], chi_squares)
             points = propose(mixture, walkers, self.step, noise, jumps)
             there = Walkers(points, self.log_weight(points), *component_densities(mixture, points))
-            rate = accept(walkers, there, beta, -rng.standard_exponential(count)) / count
+            rate = accept(walkers, there, beta, thresholds[step]) / count
             if self.tuning and not jumps:
                 self.step = min(self.step * math.exp(rate - SLIDE_ACCEPTANCE), 1.5)
 

@@ -69,14 +69,14 @@ def sum_over_populations(table: Array, work: Workspace) -> float:
 
 
 @inlined
-def mix_populations(table: Array, work: Workspace, out: Array) -> None:
-    """Of a table [Z·bins, N]."""
+def mix_populations(table: Array, first_bin: int, work: Workspace, out: Array) -> None:
+    """Of a table [Z·bins, N] whose bins start at `first_bin`."""
     bins, count = len(table) // len(work.metallicity), 0
     for node in range(len(work.metallicity)):
         if work.metallicity[node] > 0:
             for age_bin in range(bins):
                 work.rows[count] = node * bins + age_bin
-                work.weights[count] = work.metallicity[node] * work.sfr[age_bin]
+                work.weights[count] = work.metallicity[node] * work.sfr[first_bin + age_bin]
                 count += 1
     mix_rows(table, work.rows, work.weights, count, out)
 
@@ -152,8 +152,8 @@ def add_light(
 ) -> float:
     """Add `share` of the light at one tabulated redshift. Returns the surviving mass."""
     view = min(epoch, len(p.starts) - 1)
-    mix_populations(p.old[epoch], work, work.old)
-    mix_populations(p.young[epoch], work, work.young)
+    mix_populations(p.old[epoch], int(p.burst_share > 0), work, work.old)
+    mix_populations(p.young[epoch], 0, work, work.young)
     attenuate_stars(p.curves[view], p.is_energy[view], values, work)
     add_dust_emission(p, view, values, work)
     if len(p.torus_depths):

@@ -54,9 +54,19 @@ class Prior:
         upper = self._distribution.isf(above + kept * ndtr(-score[score > 0]))
         return np.clip(np.concatenate([lower, upper]), *self.support)
 
+    def _log_shape(self, value: Array) -> Array:
+        """The log density but for a constant. Subclasses spare scipy's 50 µs a call."""
+        return self._distribution.logpdf(value)
+
+    @cached_property
+    def _log_scale(self) -> float:
+        median = self.at_normal_score(np.zeros(1))
+        normalised = self._distribution.logpdf(median) - np.log1p(-sum(self._tails))
+        return float(np.nan_to_num(normalised[0]) - np.nan_to_num(self._log_shape(median)[0]))
+
     def log_density(self, value: Array) -> Array:
         low, high = self.support
-        inside = self._distribution.logpdf(value) - np.log1p(-sum(self._tails))
+        inside = self._log_shape(value) + self._log_scale
         return np.where((value >= low) & (value <= high), inside, -inf)
 
     def to_dict(self) -> dict[str, Any] | float:
@@ -103,9 +113,8 @@ class Uniform(Prior):
     def _uncut(self) -> Any:
         return stats.uniform(self.min, self.max - self.min)
 
-    def log_density(self, value: Array) -> Array:
-        inside = (value >= self.min) & (value <= self.max)
-        return np.where(inside, -np.log(self.max - self.min), -inf)
+    def _log_shape(self, value: Array) -> Array:
+        return 0.0 * value
 
 
 @dataclass(frozen=True)
@@ -130,6 +139,9 @@ class LogUniform(Prior):
     def _uncut(self) -> Any:
         return stats.loguniform(self.min, self.max)
 
+    def _log_shape(self, value: Array) -> Array:
+        return -np.log(np.maximum(value, self.min))
+
 
 @dataclass(frozen=True)
 class Normal(Prior):
@@ -143,6 +155,9 @@ class Normal(Prior):
         cuts = ((end - self.mean) / self.sigma for end in self.support)
         return stats.truncnorm(*cuts, self.mean, self.sigma)
 
+    def _log_shape(self, value: Array) -> Array:
+        return -0.5 * ((value - self.mean) / self.sigma) ** 2
+
 
 @dataclass(frozen=True)
 class StudentT(Prior):
@@ -155,6 +170,9 @@ class StudentT(Prior):
 
     def _uncut(self) -> Any:
         return stats.t(self.dof, self.mean, self.scale)
+
+    def _log_shape(self, value: Array) -> Array:
+        return -(self.dof + 1) / 2 * np.log1p(((value - self.mean) / self.scale) ** 2 / self.dof)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Projection(NamedTuple):
     burst_share: float
     surviving_mass: Array  # [R, Z, bins]
     bolometric: Array  # [R, Z, bins]
-    old: Array  # [R, Z·bins, N]: light outside birth clouds
+    old: Array  # [R, Z·bins, N]: light outside birth clouds, of which a burst's bin has none
     young: Array  # [R, Z·young bins, N]
     starts: Array  # [V, outputs + 1]: each output's first segment; the energy's come before
     curves: Array  # [V, 4, N]
@@ -118,7 +118,7 @@ def assemble(model: Model, grid: Grid, slices: Sequence[Slice]) -> Projection:
         burst_share=model.burst_share,
         surviving_mass=np.array([part.surviving_mass for part in slices], float),
         bolometric=np.array([part.bolometric for part in slices], float),
-        old=by_node([part.light[:, :bins] for part in slices]),
+        old=by_node([part.light[:, int(model.burst_share > 0) : bins] for part in slices]),
         young=by_node([part.light[:, bins:] for part in slices]),
         starts=np.array([np.searchsorted(view.output, outputs) for view in views], np.uint32),
         curves=by_node([attenuation_curves(view.nodes) for view in views]),

@@ -47,6 +47,15 @@ def test_without_a_likelihood_the_sampler_returns_the_priors(mock_galaxy):
     assert min(stats.kstest(*case).pvalue for case in cases) > 1e-4
 
 
+def test_without_a_likelihood_heavy_tails_come_back_too(mock_galaxy):
+    blind = dataclasses.replace(mock_galaxy, maggies_err=np.full(14, 1e30))
+    model = ALPHA.replace(sfh="continuity")
+    samples = mwsed.fit(blind, model=model).samples
+    ratios = np.concatenate([samples[name][::2] for name in model.sfh_parameters])
+    assert stats.kstest(ratios, stats.t(2, 0, 0.3).cdf).pvalue > 1e-3
+    assert np.mean(abs(ratios) > 2) == pytest.approx(2 * stats.t(2, 0, 0.3).sf(2), rel=0.25)
+
+
 @pytest.mark.parametrize(("signal_to_noise", "limits"), [(1, 0), (3, 0), (3, 6)])
 def test_faint_fits_equal_importance_sampling_of_the_mass(
     mock_galaxy, grid, signal_to_noise, limits
