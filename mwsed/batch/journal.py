@@ -35,6 +35,11 @@ class Entry:
         return self.row["id"]
 
     @property
+    def flagged(self) -> bool:
+        """Converged, but with a warning such as a poor χ²."""
+        return self.row["status"] == "converged" and bool(self.row["message"])
+
+    @property
     def failed(self) -> bool:
         return self.row["status"] == "failed"
 

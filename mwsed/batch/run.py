@@ -49,6 +49,7 @@ class Run:
     folder: Path
     reused: int = 0  # galaxies that an earlier run had finished
     counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
+    flagged: int = 0  # of the converged, those with a warning
     first_failures: dict[str, str] = field(default_factory=dict)  # id: reason
 
     def summary(self) -> Table:
@@ -61,7 +62,8 @@ class Run:
         counts = ", ".join(f"{count:,} {status}" for status, count in self.counts.items())
         reused = f" ({self.reused:,} from an earlier run)" if self.reused else ""
         failures = [f"  {id}: {reason}" for id, reason in self.first_failures.items()]
-        return "\n".join([f"{counts}{reused}", *failures])
+        flags = f"Converged with a warning, in the summary's `message`: {self.flagged:,}"
+        return "\n".join([f"{counts}{reused}", *failures, *[flags] * bool(self.flagged)])
 
 
 def fit_catalog(catalog: str | Path | Table, out: str | Path, **options: Any) -> Run:
@@ -187,6 +189,7 @@ def _good_rows(
 def _counted_rows(journal: Journal, ids: Iterable[str], run: Run) -> Iterator[dict[str, Any]]:
     for entry in filter(None, map(journal.get, ids)):
         run.counts[entry.row["status"]] += 1
+        run.flagged += entry.flagged
         if entry.failed and len(run.first_failures) < _FAILURES_SHOWN:
             run.first_failures[entry.id] = entry.row["message"]
         yield entry.row

@@ -311,7 +311,7 @@ def _chosen_units(
     """The units given by pattern, which may fit a column's name or its band's."""
     band_of = {band.name: band for band in groups}
     band_of |= {roles["value"]: band for band, roles in groups.items() if "value" in roles}
-    chosen = {}
+    chosen: dict[Band, FluxUnit] = {}
     for pattern, unit in options.units.items():
         if not (names := matching(pattern, list(band_of))):
             raise _no_such_column("--unit", pattern, table)

@@ -30,7 +30,9 @@ class CatalogData:
     settings: dict[str, str]
     counts: Counter[str] = field(default_factory=Counter)
     fitted: list[Entry] = field(default_factory=list)  # all, or a random sample; in random order
-    troubles: list[dict[str, Any]] = field(default_factory=list)  # the first that did not converge
+    flagged: int = 0
+    # (status, reason): ids, for the first galaxies that did not converge
+    troubles: dict[tuple[str, str], list[str]] = field(default_factory=dict)
 
     def column(self, name: str) -> Array:
         return np.array([entry.row.get(name, np.nan) for entry in self.fitted])
@@ -58,8 +60,9 @@ def gather(folder: Path) -> CatalogData:
         for entry in journal:
             status = entry.row["status"]
             data.counts[status] += 1
+            data.flagged += entry.flagged
             if status != "converged" and data.counts[status] <= MAX_TROUBLES:
-                data.troubles.append(entry.row)
+                data.troubles.setdefault((status, entry.row["message"]), []).append(entry.id)
             if not entry.failed:  # reservoir sampling
                 seen += 1
                 if seen <= MAX_PLOTTED:

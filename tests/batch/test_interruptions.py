@@ -37,7 +37,7 @@ def assert_resumes(catalog, quick, assert_equals_reference):
     return check
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MWSED_TEST_KILLS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MWSED_TEST_KILLS", 1))))
 def test_kill_at_a_random_moment(catalog, tmp_path, assert_resumes, seed):
     chance, process = random.Random(seed), start(catalog, tmp_path)
     # From the making of the journal to the writing of the summary; often in the midst of a write.

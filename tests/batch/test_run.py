@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -124,6 +125,13 @@ def test_failures_stop_nothing_and_are_tried_again(write_catalog, quick, tmp_pat
     mended = write_catalog(tmp_path / "c.csv", dict.fromkeys(rows, 1))
     run = mwsed.fit_catalog(mended, run.folder, **quick)
     assert (run.reused, run.counts["failed"]) == (1, 0)
+
+
+def test_warnings_are_counted(mock_galaxy, tmp_path):
+    spoilt = replace(mock_galaxy, maggies=mock_galaxy.maggies * np.resize([1, 1.6], 14))
+    run = mwsed.fit_galaxies([spoilt], tmp_path, keep_samples=False, progress=False)
+    assert "with a warning" in str(run)
+    assert "1 of them flagged" in write_catalog_report(tmp_path).read_text("utf-8")
 
 
 def test_summary_only_keeps_no_samples(catalog, quick, tmp_path, reference):
