@@ -18,19 +18,19 @@ from mwsed.inference.posterior import Posterior
 
 LIVE_POINTS = 1500
 QUEUE = 256  # new points made at once
-STEPS = 60  # from a live point to a new one
+STEPS_PER_DIMENSION = 12  # from a live point to a new one; with 4, widths come out 10% narrow
 POINTS_PER_COMPONENT, MOST_COMPONENTS = 250, 24
 SAMPLES = 4096
 TOLERANCE = 0.05  # in ln evidence, of what the live points may still add
 LAST_SCORE = 8.0  # dynesty's unit cube cannot tell scores apart beyond this
-MAX_EVALUATIONS = 5e7
+MAX_EVALUATIONS = 1e8
 
 
 class BatchWalk(InternalSampler):
     """Makes a queue of new live points at once, by mixture moves within the likelihood bound.
 
-    dynesty's own random walk takes one likelihood at a time, and here stays too near its start:
-    it shifted medians by 0.4σ.
+    dynesty's own random walk takes one likelihood at a time, and stays so near its start that
+    these posteriors' medians move by 0.4σ.
     """
 
     def __init__(self, **options: Any) -> None:
@@ -47,15 +47,18 @@ class BatchWalk(InternalSampler):
     def prepare_sampler(
         self, *, loglstar: float, points: list[Array], nested_sampler: Any, **unused: Any
     ) -> list[SamplerReturn]:
-        self.bound, live = loglstar, nested_sampler.live_v
+        self.bound, starts = loglstar, np.array(points)
+        # A mixture fitted to the starts would carry outliers inwards faster than it returns them.
+        live = nested_sampler.live_v[~np.isin(nested_sampler.live_u[:, 0], starts[:, 0])]
         components = min(len(live) // POINTS_PER_COMPONENT, MOST_COMPONENTS)
         mixture = split_heaviest(self.move.mixture, components)
         densities = component_densities(mixture, live)[0]
         self.move.mixture = refit(mixture, live, densities, np.ones(len(live)))
-        scores = ndtri(np.array(points))
-        self.move.advance(scores, np.zeros(len(scores)), STEPS)
+        scores = ndtri(starts)
+        steps = STEPS_PER_DIMENSION * max(scores.shape[1], 4)
+        self.move.advance(scores, np.zeros(len(scores)), steps)
         found = zip(ndtr(scores), scores, self.log_likelihood(scores).tolist(), strict=True)
-        return [SamplerReturn(*point, STEPS, [], None, {}) for point in found]
+        return [SamplerReturn(*point, steps, [], None, {}) for point in found]
 
     @staticmethod
     def sample(prepared: SamplerReturn) -> SamplerReturn:
