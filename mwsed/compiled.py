@@ -1,6 +1,7 @@
 """How mwsed uses numba: two decorators, and a cache that no edit or upgrade leaves stale."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -12,31 +13,42 @@ from mwsed.files import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-# Every fast-math freedom but those about infinities, which mark impossible parameters.
-_ARITHMETIC = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+# No reordering of sums: the compiler picks a loop's version by its arrays' addresses, so the
+# rounding, and with it a seed's samples, would vary from run to run.
+_ARITHMETIC = {"fastmath": {"contract", "arcp", "nsz"}, "error_model": "numpy"}
 
 
 @cache
 def code_cache() -> Path:
-    """Named for all compiled source, since numba notices no change in a callee's file."""
+    """Named for all the source that compiled code draws on, since
+    numba notices no change in a callee's file."""
     package = Path(__file__).parent
     digest = hashlib.sha256(f"{package}{numba.__version__}".encode())
-    for path in sorted([*package.glob("model/*.py"), *package.glob("inference/*.py")]):
-        source = path.read_bytes()
-        if b"mwsed.compiled" in source or path.name == "parameters.py":
-            digest.update(source)
-    return cache_folder() / "compiled" / digest.hexdigest()[:16]
+    for path in sorted(
+        [Path(__file__), *package.glob("model/*.py"), *package.glob("inference/*.py")]
+    ):
+        digest.update(path.read_bytes())
+    folder = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else cache_folder() / "compiled"
+    return folder / digest.hexdigest()[:16]
+
+
+@cache
+def announce_first_compilation() -> None:
+    if not any(code_cache().glob("inference*/*.nbc")):
+        logging.getLogger("mwsed").warning(
+            "Compiling for this machine, which takes about ten seconds. The code is kept in %s.",
+            code_cache().parent,
+        )
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # numba reads the setting here, once for each function; other packages keep theirs.
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(
-        Path(users_folder, code_cache().name) if users_folder else code_cache()
-    )
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(code_cache())
     try:
         return cast(Function, numba.njit(function, cache=True, nogil=True, **_ARITHMETIC))
+    except RuntimeError:  # numba found no folder at all that it may write to
+        return cast(Function, numba.njit(function, nogil=True, **_ARITHMETIC))
     finally:
         numba.config.CACHE_DIR = users_folder
 

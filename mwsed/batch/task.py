@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from mwsed import __version__
 from mwsed.batch.journal import Entry
 from mwsed.batch.summary import failed_row
+from mwsed.compiled import announce_first_compilation
 from mwsed.errors import MwsedError
 from mwsed.inference.fit import fit
 from mwsed.inference.result import Result
@@ -31,6 +32,7 @@ class FitTask:
     def prepare(cls, settings: FitSettings, keep_samples: bool) -> Self:
         """Check the settings, and free them from this process's working directory."""
         settings.check()
+        announce_first_compilation()  # once, before any worker starts
         settings = replace(settings, model=load_model(settings.model))
         if isinstance(settings.grid, str | Path) and settings.grid not in ("bc03", "fsps"):
             settings = replace(settings, grid=Path(settings.grid).resolve())

@@ -5,6 +5,7 @@ Command modules import the library inside their functions, so that `--help` is q
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -17,6 +18,8 @@ def main() -> None:
     # The libraries make a million long-lived objects; sweeping them would take a third of a run.
     gc.set_threshold(200_000, 50, 50)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has χ and σ
     # Each module of this package adds its commands to `app` when it is imported.
     for module in iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")

@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mwsed import __version__
+from mwsed.compiled import announce_first_compilation
 from mwsed.errors import MwsedError, did_you_mean
 from mwsed.grids.grid import Grid
 from mwsed.grids.select import load_grid
@@ -37,6 +38,7 @@ def fit(photometry: Photometry, settings: FitSettings | None = None, **changes: 
     settings = dataclasses.replace(settings or FitSettings(), **changes)
     settings.check()
     check_enough_bands(int(np.sum(~photometry.upper_limit)))
+    announce_first_compilation()
     # Threads would gain nothing on matrices this small, and would make the rounding vary.
     with _thread_pools().limit(limits=1):
         started = time.perf_counter()

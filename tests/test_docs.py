@@ -1,0 +1,63 @@
+"""The README's example and the tutorials run as written, and the docs' tables are the code's."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mwsed
+from mwsed.model.parameters import DERIVED, DETAILS, SCALARS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def run_blocks(page, folder):
+    """All in one folder, in order. Python blocks that follow one another share their names."""
+    text = page.read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(bash|python|toml)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    script = ["import subprocess"]
+    for language, code in blocks:
+        if language == "bash":
+            script.append(f"subprocess.run(['bash', '-e', '-c', {code!r}], check=True)")
+        elif language == "python":
+            script.append(code)
+        elif name := re.match(r"# (\S+\.toml)\n", code):
+            (folder / name[1]).write_text(code, encoding="utf-8")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    run = subprocess.run(
+        [sys.executable, "-c", "\n".join(script)],
+        cwd=folder,
+        env=os.environ | {"PATH": path, "MPLBACKEND": "agg"},
+        capture_output=True,
+        text=True,
+    )
+    assert len(script) > 1
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("docs/tutorial-*.md")), ids=lambda p: p.stem)
+def test_tutorials_run(page, data_folder, tmp_path):
+    run_blocks(page, tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/model.md"])
+def test_examples_that_need_no_data_run(page, tmp_path):
+    run_blocks(ROOT / page, tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.stem)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_model_page_lists_every_quantity_and_alphas_priors():
+    text = (ROOT / "docs/model.md").read_text(encoding="utf-8")
+    assert [q.name for q in SCALARS + DERIVED + DETAILS if f"`{q.name}`" not in text] == []
+    for name, prior in mwsed.load_model("alpha").priors.items():
+        row = re.sub(r"_\d$", "_N", name)
+        assert re.search(rf"^\| `{row}` .*{re.escape(str(prior))}", text, re.MULTILINE), name
