@@ -142,10 +142,7 @@ def _interpret(name: str, table: Table, options: CatalogOptions, fit_redshift: b
         for meaning in plan.properties.keys() & {"redshift", "distance_mpc"}:
             plan.ignored.append(plan.properties.pop(meaning))
     elif "redshift" not in plan.properties:
-        raise MwsedError(
-            f"No column is the redshift: found {listed(table.colnames)}. "
-            "Name it with --column NAME=redshift, or use a model that fits it."
-        )
+        raise _no_redshift(table, plan)
 
     def numbers(meaning: str) -> Array:
         if meaning not in plan.properties:
@@ -153,7 +150,7 @@ def _interpret(name: str, table: Table, options: CatalogOptions, fit_redshift: b
         return read_numbers(table[plan.properties[meaning]], options, faults).values
 
     redshift = None if fit_redshift else numbers("redshift")
-    distance, reddening = numbers("distance_mpc"), numbers("ebv")
+    distance, reddening = numbers("distance_mpc"), numbers("ebv") * plan.ebv_scale
     if "distance_mpc" in plan.properties:
         distance *= _megaparsecs(table[plan.properties["distance_mpc"]])
     if "ebv" in plan.properties:
@@ -180,6 +177,18 @@ def _interpret(name: str, table: Table, options: CatalogOptions, fit_redshift: b
     if len(bad := catalog.bad_ids()) == len(catalog):
         raise MwsedError(f"No row can be fitted. In {bad[0]!r}: {catalog.fault(bad[0])}")
     return catalog
+
+
+def _no_redshift(table: Table, plan: ColumnPlan) -> MwsedError:
+    found = f"found {listed(table.colnames)}"
+    if any(band.value.casefold() == "z" for band in plan.bands):
+        found = "z was taken for a band"
+    remedy = "or use a model that fits it (docs/catalogs.md)"
+    if "distance_mpc" in plan.properties:
+        remedy = "or add one: beside a distance, it may hold zeros"
+    return MwsedError(
+        f"No column is the redshift: {found}. Name it with --column NAME=redshift, {remedy}."
+    )
 
 
 def _megaparsecs(column: Any) -> float:

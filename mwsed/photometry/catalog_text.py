@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mwsed.photometry.catalog import Catalog
 
 _BAD_ROWS_SHOWN = 5
+_NEARBY_REDSHIFT = 0.005  # here 300 km/s of a galaxy's own motion moves its mass by 0.16 dex
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
@@ -36,10 +37,21 @@ def describe_catalog(catalog: "Catalog") -> str:
     ):
         if names:
             lines += textwrap.wrap(f"{title}: {listed(names, 200)}", 100, subsequent_indent="  ")
+    if nearby := _nearby_without_distance(catalog):
+        lines.append(
+            f"Rows with z < {_NEARBY_REDSHIFT} and no distance: {nearby:,}. Their own motion can "
+            "put the mass out by 0.15 dex or far more. Give distance_mpc."
+        )
     if bad := catalog.bad_ids():
         lines.append(f"Rows that cannot be fitted: {len(bad):,}")
         lines += [f"  {id}: {catalog.fault(id)}" for id in bad[:_BAD_ROWS_SHOWN]]
     return "\n".join(lines)
+
+
+def _nearby_without_distance(catalog: "Catalog") -> int:
+    if (z := catalog.redshift) is None:
+        return 0
+    return int(((z > 0) & (z < _NEARBY_REDSHIFT) & np.isnan(catalog.distance_mpc)).sum())
 
 
 def _properties(catalog: "Catalog") -> list[list[str]]:
@@ -57,6 +69,8 @@ def _properties(catalog: "Catalog") -> list[list[str]]:
     extinction = "no ebv column: the fluxes are taken as corrected already"
     if "ebv" in column:
         extinction = f"removed, with E(B−V) from {column['ebv']}"
+        if catalog.plan.ebv_scale != 1:
+            extinction += f" × {catalog.plan.ebv_scale}"
     return [
         ["id", column.get("id", "the row's number")],
         ["redshift", redshift],

@@ -9,6 +9,7 @@ from mwsed.photometry.units import FluxUnit, named_unit
 
 Role = Literal["value", "error", "ivar", "limit", "flag"]
 
+SFD_NAMES = ("ebvsfd", "sfdebv")  # E(B−V) straight from the map of Schlegel et al. 1998
 # The columns that are not photometry. Each has ranks of names: an earlier rank wins.
 PROPERTY_NAMES = {
     "id": (
@@ -17,20 +18,23 @@ PROPERTY_NAMES = {
         "objid objname object objectid objectname galaxy galid galaxyid galname sourceid source "
         "target targetid designation identifier number",
     ),
-    "redshift": ("redshift", "z", "zred zspec specz zsp zbest zhelio zphot photoz zph"),
+    "redshift": ("redshift", "z zred zspec specz zsp zbest zhelio zphot photoz zph"),
     "distance_mpc": ("distancempc", "distmpc dlmpc dmpc", "distance dist dl lumdist distbest"),
-    "ebv": ("ebv", "ebvmw mwebv ebvgal ebmv"),
+    "ebv": ("ebv", "ebvmw mwebv ebvgal ebmv", " ".join(SFD_NAMES)),
 }
 _ROLE_WORDS: dict[Role, str] = {
-    "error": "e err error errors unc uncertainty sig sigma rms",
+    "error": "e err error errors unc uncertainty sig sigma rms std stdev stddev",
     "ivar": "ivar",
     "limit": "l ul uplim upperlimit upper lim limit",
     "flag": "flag flags flg q qual",
 }
 _ROLE_OF = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
 _KIND_OF = {"flux": "flux", "f": "flux", "fnu": "flux", "mag": "mag", "magnitude": "mag"}
-_APERTURES = ("model", "cmodel", "petro", "kron", "auto", "tot", "total")
-_RUN_TOGETHER = re.compile(r"(?i)(err(?:ors?)?|flux|magnitude|mag(?!g))")
+_APERTURES = ("model", "cmodel", "petro", "kron", "auto", "tot", "total", "mean", "dered")
+_RUN_TOGETHER = re.compile(r"(?i)(err(?:ors?)?|flux|magnitude|mag(?!g)|kron|mean)")
+# Archives' names for Vega magnitudes: w1mpro and w1sigmpro; k_m_ext and k_msig_ext.
+_ALLWISE = re.compile(r"(?i)(sig)?mpro$")
+_TWOMASS = re.compile(r"(?i)^([jhk])_m(sig)?_(?:2mass|ext|k20fe)$")
 _SEPARATOR = re.compile(r"[\s_\-()\[\]/]+|(?<!\d)\.|\.(?!\d)")
 # Quantities that come with errors and are plainly no bands.
 _PHYSICAL = re.compile(
@@ -53,7 +57,7 @@ class ColumnName:
 
 def parse_name(name: str) -> ColumnName:
     stem, role, kind, unit = [], None, None, None
-    name = re.sub("(?i)(sig)?mpro$", r"_\1_Vegamag", name)  # AllWISE's w1mpro and w1sigmpro
+    name = _TWOMASS.sub(r"2MASS_\1_\2_Vegamag", _ALLWISE.sub(r"_\1_Vegamag", name))
     for word in filter(None, _SEPARATOR.split(_RUN_TOGETHER.sub(r"_\1_", name))):
         if word.lower() in _ROLE_OF:
             # FUV_limit_flag marks limits.

@@ -17,11 +17,13 @@ from mwsed.photometry.bands import Band, as_band
 from mwsed.photometry.catalog_options import CatalogOptions, matching
 from mwsed.photometry.column_names import (
     PROPERTY_NAMES,
+    SFD_NAMES,
     ColumnName,
     Role,
     parse_name,
     property_rank,
 )
+from mwsed.photometry.extinction import SFD_SCALE
 from mwsed.photometry.filter_file import read_band
 from mwsed.photometry.units import UNIT_CHOICES, FluxUnit, flux_unit
 
@@ -40,6 +42,7 @@ class BandColumns:
 @dataclass
 class ColumnPlan:
     properties: dict[str, str]  # id, redshift, distance_mpc or ebv: its column
+    ebv_scale: float = 1.0
     bands: list[BandColumns] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # look like photometry, but are not used
     ignored: list[str] = field(default_factory=list)
@@ -54,6 +57,8 @@ def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
     meanings = _meanings(table, options)
     parsed = {name: parse_name(name) for name in table.colnames if name not in dropped}
     plan = ColumnPlan(_find_properties(table, parsed, meanings))
+    if (ebv := plan.properties.get("ebv")) and squeeze(meanings.get(ebv, ebv)) in SFD_NAMES:
+        plan.ebv_scale = SFD_SCALE
 
     taken = {squeeze(parse_name(name).stem) for name in plan.properties.values()}
     for name in plan.properties.values():
@@ -123,7 +128,9 @@ def _find_properties(
 ) -> dict[str, str]:
     ranked: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name in parsed:
-        found = property_rank(meanings.get(name, name))
+        # D is a distance only in Mpc: in kpc, or without a unit, it may be a diameter.
+        in_mpc = squeeze(name) == "d" and squeeze(str(table[name].unit)) == "mpc"
+        found = property_rank(meanings.get(name, "d_mpc" if in_mpc else name))
         if found and name in meanings:
             ranked[found[0]][-1].append(name)
         elif found and not (squeeze(name) == "z" and _z_is_a_band(table[name].unit, parsed)):
@@ -136,7 +143,7 @@ def _find_properties(
         if rivals and meaning != "id":
             raise MwsedError(
                 f"The {meaning} could be in {listed([name, *rivals])}. "
-                f"Choose with --column {name}={meaning}."
+                f"Choose with --column NAME={meaning}."
             )
         unit_unsaid = rank == len(PROPERTY_NAMES["distance_mpc"]) - 1 and not table[name].unit
         if meaning == "distance_mpc" and unit_unsaid:
@@ -250,6 +257,8 @@ def _band_columns(
     given: FluxUnit | None,
 ) -> BandColumns:
     value, error = roles["value"], roles.get("error") or roles["ivar"]
+    if "%" in f"{error}{table[error].unit}":
+        raise MwsedError(f"Column {error!r} is in per cent. Give errors in the unit of {value!r}.")
     unit = column_unit(value, table[value].unit, parsed[value], given)
     if "error" not in roles:
         error_unit = unit

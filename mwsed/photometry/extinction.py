@@ -7,6 +7,7 @@ import numpy as np
 from mwsed.photometry.bands import Band
 
 R_V = 3.1
+SFD_SCALE = 0.86  # the true E(B−V) over that of Schlegel et al. 1998 (Schlafly & Finkbeiner 2011)
 _CURVE_RANGE = (912.1, 3.199e5)  # Å; further to the red there is next to no extinction
 
 

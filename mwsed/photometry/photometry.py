@@ -197,8 +197,8 @@ def _check_distance(redshift: float | None, distance_mpc: float | None) -> None:
         raise MwsedError(f"Redshift {redshift:g} gives no distance. Give distance_mpc as well.")
     if not MIN_REDSHIFT <= redshift <= MAX_REDSHIFT:
         raise MwsedError(
-            f"Redshift {redshift:g} is outside {MIN_REDSHIFT:g} to {MAX_REDSHIFT:g}. "
-            "Mend it; if it is a velocity, divide it by c."
+            f"Redshift {redshift:g} is outside the model's {MIN_REDSHIFT:g} to {MAX_REDSHIFT:g}. "
+            "Leave the galaxy out or, if this is a velocity, divide it by c."
         )
 
 

@@ -31,6 +31,8 @@ def band_names(photometry):
         "FLUX_FUV,FLUXERR_FUV",
         "f_fuv,e_fuv",
         "FUVflux,FUVerr",
+        "FUVMeanKronFlux,FUVMeanKronFluxErr",
+        "dered_FUV,FUV_stdev",
         "FUV flux,FUV flux error",
         "FUV_Jy,FUV_err_uJy",
         "flux_fuv,flux_ivar_fuv",
@@ -54,6 +56,8 @@ def test_spellings(read, names):
         ("FUV,dFUV", {}, "'FUV' has no error column"),
         ("WISE1,WISE1_err", {}, "both hold the value of wise_w1"),
         ("FUVmag,e_FUVmag", {}, "in magnitudes, not mJy"),
+        ("FUV,FUV_err%", {}, "in per cent"),
+        ("FUV,FUV err (%)", {}, "in per cent"),
         ("distance,note", {}, "distance=distance_mpc"),
         ("a,b", {"unit": None}, "no unit"),
         ("a,b", {"columns": {"c": "FUV"}}, "no column"),
@@ -92,8 +96,41 @@ def test_z_is_the_redshift_unless_it_is_plainly_a_band(read):
     text = with_columns("i,i_err,z,z_err", "2,0.1,3,0.1")
     galaxy = read(text.replace("redshift", "z_spec"), **options)["g0"]
     assert (galaxy.redshift, band_names(galaxy)[1]) == (0.1, "sdss_z0")
-    with pytest.raises(MwsedError, match="No column is the redshift"):
+    with pytest.raises(MwsedError, match="No column is the redshift: z was taken for a band"):
         read(text.replace("redshift", "note"), **options)
+
+
+def test_a_doubtful_z_does_not_outrank_z_spec(read):
+    text = with_columns("z,z_err,Y,Y_err", "2.1,0.1,3,0.1").replace("redshift", "z_spec")
+    options = {"unit": "mJy", "instruments": ["DECam"]}
+    with pytest.raises(MwsedError, match="could be in z_spec, z"):
+        read(text, **options)
+    galaxy = read(text, columns={"z_spec": "redshift"}, **options)["g0"]
+    assert (galaxy.redshift, band_names(galaxy)[0]) == (0.1, "decam_z")
+
+
+def test_d_is_the_distance_only_in_mpc(read):
+    assert read(with_columns("D (Mpc)", "3.6"), unit="mJy")["g0"].distance_mpc == 3.6
+    assert read(with_columns("D (kpc)", "28"), unit="mJy")["g0"].distance_mpc is None
+
+
+def test_nearby_galaxies_without_a_distance_are_counted(read):
+    text = with_columns("distance_mpc", "3.6", "", "").replace(",0.1,10", ",0.001,10", 4)
+    assert "z < 0.005 and no distance: 1." in str(read(text, unit="mJy"))
+
+
+def test_reddening_from_the_sfd_map_is_rescaled(read):
+    from_map = read(with_columns("EBV_SFD", "1"), unit="mJy")
+    true = read(with_columns("ebv", "0.86"), unit="mJy")
+    np.testing.assert_allclose(from_map["g0"].maggies, true["g0"].maggies)
+    mapped = read(with_columns("EBV", "1"), unit="mJy", columns={"EBV": "ebv_sfd"})
+    assert "× 0.86" in str(mapped)
+
+
+@pytest.mark.parametrize("names", ["k_m_2mass,k_msig_2mass", "k_m_ext,k_msig_ext"])
+def test_twomass_as_its_archives_name_it(read, names):
+    galaxy = read(with_columns(names, "10,0.1"), unit="mJy")["g0"]
+    assert galaxy.maggies[0] * 3631 == pytest.approx(666.7e-4, rel=1e-3)
 
 
 def test_ab_beside_vega(read):
