@@ -37,6 +37,13 @@ def describe_catalog(catalog: "Catalog") -> str:
     ):
         if names:
             lines += textwrap.wrap(f"{title}: {listed(names, 200)}", 100, subsequent_indent="  ")
+    if prefixes := sorted({band.name.partition("_")[0] for band in plan.maybe_vega}):
+        options = " ".join(f"--unit '{prefix}*=Vegamag'" for prefix in prefixes)
+        lines += [
+            f"CHECK: {listed([band.name for band in plan.maybe_vega])} read as AB, "
+            "but 2MASS and WISE publish Vega magnitudes.",
+            f"  Unless you have converted them, add {options}",
+        ]
     if nearby := _nearby_without_distance(catalog):
         lines.append(
             f"Rows with z < {_NEARBY_REDSHIFT} and no distance: {nearby:,}. Their own motion can "

@@ -25,7 +25,9 @@ from mwsed.photometry.column_names import (
 )
 from mwsed.photometry.extinction import SFD_SCALE
 from mwsed.photometry.filter_file import read_band
-from mwsed.photometry.units import UNIT_CHOICES, FluxUnit, flux_unit
+from mwsed.photometry.units import UNIT_CHOICES, FluxUnit, flux_unit, named_unit
+
+_PUBLISHED_IN_VEGA = ("twomass_", "wise_")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class ColumnPlan:
     bands: list[BandColumns] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)  # look like photometry, but are not used
     ignored: list[str] = field(default_factory=list)
+    maybe_vega: list[Band] = field(default_factory=list)  # AB by the blanket unit alone
 
 
 def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
@@ -85,6 +88,11 @@ def plan_columns(table: Table, options: CatalogOptions) -> ColumnPlan:
     plan.unknown = list(doubts)
     _check_plan(plan, doubts, table, options)
     _check_units(plan, chosen, blanket)
+    for columns in plan.bands:
+        own = parsed[columns.value].unit or named_unit(str(table[columns.value].unit))
+        by_blanket = columns.unit.kind == "AB" and not (own or columns.band in chosen)
+        if by_blanket and columns.band.name.startswith(_PUBLISHED_IN_VEGA):
+            plan.maybe_vega.append(columns.band)
 
     used = {name for band in plan.bands for name in (band.value, band.error, band.limit)}
     used |= {*plan.properties.values(), *plan.unknown}

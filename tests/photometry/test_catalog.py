@@ -133,6 +133,12 @@ def test_twomass_as_its_archives_name_it(read, names):
     assert galaxy.maggies[0] * 3631 == pytest.approx(666.7e-4, rel=1e-3)
 
 
+def test_wise_read_as_ab_is_pointed_out(read):
+    text = with_columns("W4_ABmag,W4_err", "15,0.1")
+    assert "wise_w1, wise_w2, wise_w3 read as AB" in str(read(text, unit="ABmag"))
+    assert "read as AB" not in str(read(text, unit="ABmag", units={"wise*": "ABmag"}))
+
+
 def test_ab_beside_vega(read):
     text = with_columns("gmag,e_gmag", "15,0.1")
     galaxy = read(text, unit="ABmag", units={"wise*": "Vegamag"}, instruments="SDSS")["g0"]
