@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mwsed.batch.folder import REPORT_NAME
 from mwsed.reports import checks_atlas_figures as figures
 from mwsed.reports.checks_galaxy import galaxy_link, write_galaxy_page
-from mwsed.reports.page import REPORT_NAME, write_page
+from mwsed.reports.page import write_page
 from mwsed.validation.atlas import AtlasValidation
 from mwsed.validation.checks import CHECKS, SAMPLES
 from mwsed.validation.scores import halpha_by_threshold

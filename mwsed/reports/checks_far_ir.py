@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from mwsed.batch.folder import REPORT_NAME
 from mwsed.grids.select import load_grid
 from mwsed.model.model_file import load_model
 from mwsed.model.parameters import describe
 from mwsed.photometry.bands import as_band
 from mwsed.reports.checks_plots import one_to_one, panel_grid, percentiles, points
-from mwsed.reports.page import REPORT_NAME, write_page
+from mwsed.reports.page import write_page
 from mwsed.reports.style import BLUE, GREY, ORANGE, RED, log_axis, new_figure
 from mwsed.validation import far_ir
 from mwsed.validation.far_ir import COMPARED, FITS, REFERENCE, WITHOUT_HERSCHEL, FarIrValidation

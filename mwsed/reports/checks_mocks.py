@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import binom
 
+from mwsed.batch.folder import REPORT_NAME
 from mwsed.grids.select import load_grid
 from mwsed.model.parameters import describe
 from mwsed.reports.checks_plots import one_to_one, panel_grid, percentiles, points, title
-from mwsed.reports.page import REPORT_NAME, write_page
+from mwsed.reports.page import write_page
 from mwsed.reports.style import BLUE, GREY, RED
 from mwsed.validation.mocks import TOLERANCE, MockValidation
 

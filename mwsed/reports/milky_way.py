@@ -26,9 +26,12 @@ from mwsed.reports.page import write_page
 from mwsed.reports.style import BLUE, RED, default_style, legend_above, new_figure
 
 MEASURED = ("log_mass", "log_sfr")  # both fitted and among the galaxy's properties
-_FIELDER = "Fielder et al. 2021, MNRAS 508, 4459 (the Milky Way's SED and properties)"
+_FIELDER = (
+    "Fielder et al. 2021, “Constraining the Milky Way's Ultraviolet to Infrared SED with "
+    "Gaussian Process Regression” (the Milky Way's SED and properties)"
+)
 _MATCH_PAPERS = (
-    "Benítez et al. 2004, ApJS 150, 1 (the templates)",
+    "Benítez et al. 2004 (the templates)",
     "Brown et al. 2014, ApJS 212, 18 (the atlas)",
     "OpenNGC, by M. Verga (axis ratios)",
 )

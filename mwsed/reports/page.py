@@ -13,8 +13,6 @@ from mwsed import __version__
 from mwsed.files import atomic_path
 from mwsed.reports.style import png
 
-REPORT_NAME = "report.html"
-
 
 def figure_uri(figure: Figure) -> str:
     """The figure as a PNG in a data URI, for the `src` of an image."""
