@@ -75,24 +75,26 @@ class ProspectorModel(ProspectorParams):
 
     def predict(self, theta: Array, obs: Mapping[str, Any], sps: Any, **extras: Any) -> Prediction:
         """As SpecModel's. `sps` is a GridSource or Prospector's FastStepBasis."""
-        self._refuse_edits()
-        refuse_spectrum(obs)
         self.set_parameters(theta)
-        parameters = self.named(theta)
         if not isinstance(sps, GridSource):
-            return self._predict_with_fsps(parameters, obs, sps)
+            return self._predict_with_fsps(self.named(theta), obs, sps)
 
-        forward = self.forward_model(sps)
-        maggies = forward.band_fluxes(self._bands_of(obs), parameters)[0]
+        maggies = self.band_fluxes(theta, obs, sps)[0]
         # Only lnprobfn passes sigma_spec, and it reads nothing but the photometry.
         if "sigma_spec" in extras:
             return None, maggies, None
+        forward, parameters = self.forward_model(sps), self.named(theta)
         observed, to_maggies = forward.to_observed(parameters)
         spectrum = (forward.spectra(parameters).total * to_maggies)[0]
         if obs.get("wavelength") is not None:
             spectrum = np.interp(obs["wavelength"], observed[0], spectrum, left=0, right=0)
         log_mass = self.params["log_mass"] - forward.derived(parameters)["log_mass_formed"]
         return spectrum, maggies, 10 ** log_mass.item()
+
+    def band_fluxes(self, theta: Array, obs: Mapping[str, Any], source: GridSource) -> Array:
+        """Maggies [n, bands] for a vector or a chain."""
+        self._check_inputs(obs)
+        return self.forward_model(source).band_fluxes(self._bands_of(obs), self.named(theta))
 
     def forward_model(self, source: GridSource) -> ForwardModel:
         """For the SFH and derived quantities of a chain: `.derived(model.named(chain))`."""
@@ -109,6 +111,7 @@ class ProspectorModel(ProspectorParams):
     def _predict_with_fsps(
         self, parameters: dict[str, Array], obs: Mapping[str, Any], sps: Any
     ) -> Prediction:
+        self._check_inputs(obs)
         if self._stock is None:
             self._stock = SpecModel({name: {"init": on} for name, on in FSPS_SETTINGS.items()})
         values = self.definition.values(parameters)[0]
@@ -127,7 +130,8 @@ class ProspectorModel(ProspectorParams):
             self._bands[filters] = bands_of(filters)
         return self._bands[filters]
 
-    def _refuse_edits(self) -> None:
+    def _check_inputs(self, obs: Mapping[str, Any]) -> None:
+        refuse_spectrum(obs)
         edited = self.params.keys() ^ self._entries.keys()
         edited |= {name for name, value in self._fixed.items() if self.params.get(name) != value}
         for name, entry in self.config_dict.items():

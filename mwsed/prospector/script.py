@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,16 @@ from mwsed.prospector.fitting import lnprobfn, write_result
 from mwsed.prospector.model import ProspectorModel
 from mwsed.prospector.noise import with_error_floor
 from mwsed.prospector.obs import obs_from_photometry
+from mwsed.prospector.sampling import (
+    FIRST_STEPS,
+    BatchPool,
+    ThinnedRun,
+    diagnose_chain,
+    run_until_converged,
+)
 from mwsed.prospector.source import GridSource
 
 ERROR_FLOOR = FitSettings().error_floor
-CHAIN_LENGTH = 50  # autocorrelation times: emcee's own rule
 SOURCES = ("mwsed", "fsps")
 
 
@@ -66,10 +73,9 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     add("--nmin", type=int, default=4, help="Powell's starting points.")
     add("--optimize", action="store_true", help="Run Powell. With neither this nor --emcee: both.")
     add("--emcee", action="store_true", help="Run emcee.")
-    # Few walkers and many steps: Prospector's moves take some 700 steps to forget a position.
     add("--nwalkers", type=int, default=48, help="emcee's walkers.")
     add("--nburn", type=int, nargs="+", default=[512, 1024, 2048], help="Steps in each burn-in.")
-    add("--niter", type=int, default=16384, help="Steps that are kept.")
+    add("--niter", type=int, help="Steps that are kept. Without it: until the chain converges.")
     return parser
 
 
@@ -86,33 +92,50 @@ def run_script(parser: argparse.ArgumentParser, build_all: Callable[..., Any], f
 def run(build_all: Callable[..., Any], run_params: dict[str, Any]) -> Path:
     path = Path(f"{run_params['outfile']}_result.h5")
     refuse_existing(path)
-    built = obs, model, sps, noise = build_all(**run_params)
+    built = obs, model, _, _ = build_all(**run_params)
     _check_sampling(model.ndim, run_params)
     _check_writable(path)
     print(f"Fitting {obs['id']} with {model.definition.name}: {', '.join(obs['filternames'])}")
     np.random.seed(run_params["seed"])  # noqa: NPY002 (Prospector draws from the global state)
-    output = fit_model(
-        obs, model, sps, noise, lnprobfn, dynesty=False, min_method="powell", **run_params
-    )
-    write_result(path, run_params, built, output)
-    if (sampler := output["sampling"][0]) is not None and not _is_long_enough(sampler):
-        print(
-            f"Not converged: the chain is under {CHAIN_LENGTH} autocorrelation times long. "
-            "Raise --niter, or use `mwsed fit`, which runs until it has converged.",
-            file=sys.stderr,
-        )
+    write_result(path, run_params, built, _fit(built, run_params))
     return path
 
 
-def _is_long_enough(sampler: Any) -> bool:
-    with np.errstate(invalid="ignore"):  # a walker that never moved gives NaN
-        return bool(np.all(sampler.iteration >= CHAIN_LENGTH * sampler.get_autocorr_time(tol=0)))
+def _fit(built: tuple[Any, ...], run_params: dict[str, Any]) -> dict[str, Any]:
+    """Two calls of `fit_model`, since Powell cannot use emcee's pool. Powell moves the model."""
+    options = run_params | {"lnprobfn": lnprobfn, "dynesty": False, "min_method": "powell"}
+    output: dict[str, Any] = {"optimization": (None, 0.0), "sampling": (None, 0.0)}
+    if run_params["optimize"]:
+        output["optimization"] = fit_model(*built, **options | {"emcee": False})["optimization"]
+    if run_params["emcee"]:
+        start = time.monotonic()
+        options |= {"optimize": False, "niter": run_params["niter"] or FIRST_STEPS}
+        pool = BatchPool(built) if BatchPool.suits(built) else None
+        sampler, _ = fit_model(*built, **{"pool": pool} | options)["sampling"]
+        if run_params["niter"] is None:
+            run_until_converged(sampler, built[1].theta_labels())
+        _print_verdict(sampler, built[1].theta_labels())
+        stored = sampler if run_params["niter"] else ThinnedRun.of(sampler)
+        output["sampling"] = (stored, time.monotonic() - start)
+    return output
+
+
+def _print_verdict(sampler: Any, names: list[str]) -> None:
+    found = diagnose_chain(sampler, names)
+    facts = (
+        f"after {sampler.iteration:,} steps: {found.ess_min:.0f} effective samples, R-hat "
+        f"{found.rhat_max:.3f} between halves and {found.walker_rhat.max():.3f} between walkers."
+    )
+    if found.faults:
+        print(f"Not converged {facts} Give a larger --niter, or use `mwsed fit`.", file=sys.stderr)
+    else:
+        print(f"Converged {facts}")
 
 
 def _check_sampling(dimensions: int, run_params: Mapping[str, Any]) -> None:
-    least = {"seed": 0, "nmin": 1, "nwalkers": 2 * dimensions, "nburn": 1, "niter": 2}
+    least = {"seed": 0, "nmin": 1, "nwalkers": 2 * dimensions, "nburn": 1, "niter": 4}
     for name, limit in least.items():
-        if np.min(run_params[name]) < limit:
+        if run_params[name] is not None and np.min(run_params[name]) < limit:
             raise MwsedError(f"--{name} is too small. Give at least {limit}.")
 
 

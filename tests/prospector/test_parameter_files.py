@@ -8,8 +8,9 @@ from mwsed.prospector_params import alpha, brown_atlas, milky_way
 from prospect.fitting import lnprobfn
 from prospect.io.read_results import results_from
 
-from mwsed import MwsedError
-from mwsed.prospector import script
+from mwsed import MwsedError, fit, load_model
+from mwsed.model.priors import Fixed
+from mwsed.prospector import sampling, script
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Prospector's own
 
@@ -97,3 +98,36 @@ def test_a_file_runs_as_a_script_and_says_when_the_chain_is_short(tmp_path):
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert finished.stderr.startswith("Not converged")
     assert (tmp_path / "prospector_result.h5").exists()
+
+
+@pytest.mark.parametrize("module", [alpha, milky_way])  # errors, and a covariance
+def test_a_batch_of_walkers_gets_what_lnprobfn_gives(catalog, module):
+    built = obs, model, sps, noise = module.build_all(**catalog)
+    obs["phot_mask"][0] = module is milky_way
+    points = [model.prior_transform(u) for u in np.random.default_rng(0).random((20, model.ndim))]
+    points[3][0] = 99  # outside the prior
+    expected = [lnprobfn(point, model, obs, sps, noise) for point in points]
+    assert sampling.BatchPool.suits(built)
+    assert sampling.BatchPool(built).map(None, iter(points)) == pytest.approx(expected, rel=1e-5)
+    assert not sampling.BatchPool.suits((obs, model, sps, (None, object())))
+
+
+def test_the_default_run_goes_on_until_it_agrees_with_mwsed(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(script, "FIRST_STEPS", 64)
+    monkeypatch.setattr(sampling, "STORED_STEPS", 300)
+    full = milky_way.build_model()
+    start = dict(zip(full.theta_labels(), full.theta.tolist(), strict=True))
+    free = ("log_mass", "logzsol", "duste_qpah")
+    fixed = {n: Fixed(v) for n, v in start.items() if n.startswith("dust") and n not in free}
+    model = load_model("alpha").with_priors(**fixed)
+    build_all = milky_way.build_all
+    monkeypatch.setattr(milky_way, "build_all", lambda **_: build_all(model_name=model))
+    path, built = run_briefly(milky_way, tmp_path, niter=None, nburn=[200], optimize=False)
+    assert "Converged after" in capsys.readouterr().out
+    results = results_from(str(path))[0]
+    assert 150 <= results["chain"].shape[1] <= 300
+    ours = fit(built[0], model=model)
+    for name in free:
+        low, _, high = expected = ours.percentiles(name)
+        chain = results["chain"][..., results["theta_labels"].index(name)]
+        assert np.percentile(chain, [16, 50, 84]) == pytest.approx(expected, abs=(high - low) / 8)
