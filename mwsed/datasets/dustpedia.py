@@ -14,9 +14,11 @@ from mwsed.photometry.photometry import Photometry
 from mwsed.photometry.units import JANSKYS_PER_MAGGIE
 
 CREDIT = "Clark et al. (2018), HyperLEDA, and the DustPedia team's CIGALE fits"
+# How far, in dex, its M/L_r lies below GSWLC-2's for blue galaxies of the same g − r (docs/gpr.md).
+MASS_SCALE_ERR = 0.15
 MASS_SCALE_NOTE = (
     "DustPedia's masses are low for their light, so the magnitudes come out brighter than from "
-    "SDSS catalogues. The errors do not include this systematic."
+    f"SDSS catalogues. The errors include {MASS_SCALE_ERR} dex for the mass scale."
 )
 CATALOG_H0 = 73.24
 MAJOR_FLAGS = "CAN"  # contamination, artefact, no coverage; in lower case they are minor
@@ -96,7 +98,7 @@ def dustpedia_training_table(locate: Locate = fetch) -> Table:
         table[band] = apparent - modulus
     table["distance_mpc"] *= CATALOG_H0 / H0
     convert_properties(table, h0=CATALOG_H0, imf="salpeter")
-    table.meta["notes"] = [MASS_SCALE_NOTE]
+    table.meta.update(mass_scale_err=MASS_SCALE_ERR, notes=[MASS_SCALE_NOTE])
     return table
 
 

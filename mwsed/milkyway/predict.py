@@ -41,6 +41,7 @@ ERROR_SOURCES = {
     "training": "the finite training set",
     "eddington": "the estimate of the Eddington bias",
     "k_correction": "the empirical k-corrections",
+    "mass_scale": "an offset common to all the catalogue's masses",
 }
 
 

@@ -75,6 +75,7 @@ class TrainingSet:
     abs_mag: Array  # [N, B]: NaN if not measured, +inf if not detected
     abs_mag_err: Array  # [N, B]
     k_correction_err: Mapping[str, float] = field(default_factory=dict)  # common to all galaxies
+    mass_scale_err: float = 0.0  # dex, common to all galaxies
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -104,6 +105,7 @@ class TrainingSet:
             abs_mag=abs_mag[rows],
             abs_mag_err=_errors(table, band_names)[rows],
             k_correction_err=table.meta.get("k_correction_err", {}),
+            mass_scale_err=table.meta.get("mass_scale_err", 0.0),
             notes=(*table.meta.get("notes", ()), *notes),
         )
 

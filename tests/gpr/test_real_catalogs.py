@@ -1,7 +1,10 @@
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
-from mwsed.datasets.dustpedia import dustpedia_photometry, read_dustpedia
+from mwsed.datasets.dustpedia import MASS_SCALE_ERR, dustpedia_photometry, read_dustpedia
 from mwsed.datasets.openngc import axis_ratios
 from mwsed.milkyway.catalogs import load_training
 from mwsed.milkyway.cross_validation import cross_validate
@@ -26,9 +29,26 @@ def test_dustpedias_photometry_keeps_negative_fluxes_and_the_far_ir():
     assert sum(galaxy.bands[-1].name == "herschel_spire_500" for galaxy in galaxies) > 700
 
 
+def test_dustpedias_mass_scale_error_is_its_offset_from_gswlc():
+    def mass_to_light(catalog):
+        table = load_training(catalog).table()
+        color, mass = table["sdss_g0"] - table["sdss_r0"], table["log_mass"]
+        ratio = np.asarray(mass + 0.4 * np.asarray(table["sdss_r0"]))
+        bins = pairwise([0.3, 0.5, 0.6, 0.7])
+        return np.array(
+            [np.median(ratio[(a < color) & (color < b) & (mass > 9.5)]) for a, b in bins]
+        )
+
+    offsets = mass_to_light("lcs") - mass_to_light("dustpedia")
+    assert offsets == pytest.approx(MASS_SCALE_ERR, abs=0.04)
+    assert load_training("dustpedia").mass_scale_err == MASS_SCALE_ERR
+
+
 @pytest.mark.parametrize(("catalog", "n_bands"), [("dustpedia", 14), ("lcs", 7)])
 def test_the_milky_way_is_within_two_sigma_of_the_published(catalog, n_bands):
-    sed, published = predict_sed(catalog).sed, published_sed()
+    # Without the allowance for the mass scale, which would only make it easier.
+    training = replace(load_training(catalog), mass_scale_err=0.0)
+    sed, published = predict_sed(training).sed, published_sed()
     assert sed.bands == published.bands[:n_bands]
     (ours, our_err), (theirs, their_err) = (
         np.where(x.color_err > 0, [x.color, x.color_err], [x.abs_mag, x.abs_mag_err])[:, :n_bands]

@@ -68,6 +68,16 @@ def test_derivative_and_error_budget_of_a_line(training_of, method):
     assert any("Eddington" in note for note in prediction.notes)
 
 
+@pytest.mark.parametrize("method", ["robust", "paper"])
+def test_a_doubtful_mass_scale_widens_the_errors_and_moves_nothing(training_of, method):
+    table = line_of_galaxies(250, 0.0)
+    sure = predict_sed(training_of(table), method=method).sed
+    table.meta["mass_scale_err"] = 0.15
+    doubtful = predict_sed(training_of(table), method=method).sed
+    assert doubtful.abs_mag == sure.abs_mag
+    assert np.sqrt(doubtful.covariance - sure.covariance) == pytest.approx(2 * 0.15, rel=0.05)
+
+
 def test_precise_galaxies_count_for_more(training_of):
     table = line_of_galaxies(600, 0.0)
     table["sdss_r0_err"] = np.where(np.arange(600) % 3, 1.0, 0.01)

@@ -39,6 +39,7 @@ class Forecast:
         shifts = np.array([q.weights(training.bands) for q in regression.quantities])
         shifts *= [training.k_correction_err.get(band, 0) for band in training.bands]
         budget["k_correction"] = shifts @ shifts.T
+        budget["mass_scale"] = _mass_scale_covariance(regression, training, target)
         return cls(mean - bias, bias, budget, _derivatives(regression, training, target, rng))
 
     @property
@@ -61,6 +62,13 @@ def mean_and_budget(regression: Regression, draws: Array) -> tuple[Array, dict[s
         "properties": regression.across_draws(estimate.mean),
         "training": regression.covariance(estimate.training_variance).mean(axis=0),
     }
+
+
+def _mass_scale_covariance(regression: Regression, training: TrainingSet, target: Target) -> Array:
+    """To shift all the catalogue's masses is to shift the target's the other way."""
+    step = training.mass_scale_err * (np.array(training.feature_names) == "log_mass")
+    shifted = regression.predict(target.values + np.array([step, -step])).mean
+    return regression.across_draws(shifted) / 2  # the sample variance of ±σ is 2σ²
 
 
 def _derivatives(
