@@ -52,7 +52,8 @@ def fit(photometry: Photometry, settings: FitSettings | None = None, **changes: 
             from mwsed.inference.ensembles import sample_with_emcee as sample
         chains = sample(posterior, np.random.default_rng(int(settings.seed)), settings.effort)
         result = _summarise(photometry, settings, forward, posterior, chains)
-    return dataclasses.replace(result, seconds=time.perf_counter() - started)
+    message = "; ".join(filter(None, [result.message, *fit_flags(result)]))
+    return dataclasses.replace(result, message=message, seconds=time.perf_counter() - started)
 
 
 def _summarise(
@@ -77,7 +78,6 @@ def _summarise(
     status = "unconverged" if notes else "converged"
     if notes:
         notes.append(f"the budget ran out after {evaluations:,} likelihoods: raise the effort")
-    notes += fit_flags(model, samples, chi2[least], len(photometry.bands))
     return Result(
         photometry=photometry,
         model=model,

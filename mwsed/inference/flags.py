@@ -3,22 +3,24 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from mwsed.arrays import Array
-from mwsed.model.model import Model
+from mwsed.inference.result import Result
 
 POOR_FIT_CHANCE = 1e-3
-EDGE_SCORE = 1.9  # the outer 3% of the prior, on each side
+EDGE_WIDTH = 0.03  # of the prior's range, on each side
 EDGE_SHARE = 0.01
+IDLE_LIMIT = 2.0  # σ: a limit this far above the model adds next to nothing to χ²
 
 
-def fit_flags(model: Model, samples: dict[str, Array], chi2: float, bands: int) -> list[str]:
-    flags = []
+def fit_flags(result: Result) -> list[str]:
+    flags, model, samples = [], result.model, result.samples
     # The priors hold the parameters, so no degree of freedom is taken off for them.
-    if chdtrc(bands, chi2) < POOR_FIT_CHANCE:
-        flags.append(f"poor fit: chi2 is {chi2:.0f} for {bands} bands")
+    bands = np.sum(~result.photometry.upper_limit | (result.residuals < IDLE_LIMIT))
+    if chdtrc(bands, result.chi2) < POOR_FIT_CHANCE:
+        flags.append(f"poor fit: chi2 is {result.chi2:.0f} for {bands} bands")
     if "log_mass" in model.free:
-        prior = model.priors["log_mass"]
-        low, high = prior.at_normal_score(np.array([-EDGE_SCORE, EDGE_SCORE]))
+        low, high = np.interp(
+            [EDGE_WIDTH, 1 - EDGE_WIDTH], [0, 1], model.priors["log_mass"].support
+        )
         for side, beyond in (
             ("lower", samples["log_mass"] < low),
             ("upper", samples["log_mass"] > high),

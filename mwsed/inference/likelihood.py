@@ -7,10 +7,12 @@ import numpy as np
 
 from mwsed.arrays import Array
 from mwsed.compiled import inlined
+from mwsed.errors import MwsedError
 from mwsed.photometry.photometry import Photometry
 from mwsed.photometry.units import MAGNITUDES_PER_E_FOLD
 
 DARKEST = 1e-150  # maggies, in place of zero
+LEAST_ERROR, MOST_FLUX = 1e-30, 1e30  # maggies, 75 mag either way: χ² then cannot overflow
 
 
 class Likelihood(NamedTuple):
@@ -43,6 +45,11 @@ def floored_errors(photometry: Photometry, floor: float) -> Array:
 def make_likelihood(photometry: Photometry, floor: float) -> Likelihood:
     """Normalised as a density in maggies or, with a covariance, in magnitudes."""
     errors = floored_errors(photometry, floor)
+    for index in np.flatnonzero((errors < LEAST_ERROR) | (abs(photometry.maggies) > MOST_FLUX)):
+        raise MwsedError(
+            f"The flux in {photometry.bands[index].name}, {photometry.maggies[index]:.3g} ± "
+            f"{errors[index]:.3g} maggies, is no measurement. Check its unit, or leave it out."
+        )
     is_limit = np.array(photometry.upper_limit, bool)
     if photometry.mag_covariance is None:
         observed, whitening, scales = photometry.maggies, np.empty((0, 0)), errors[~is_limit]

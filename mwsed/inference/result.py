@@ -13,7 +13,7 @@ from mwsed.errors import MwsedError, did_you_mean
 from mwsed.grids.grid import Grid
 from mwsed.grids.select import load_grid
 from mwsed.inference.convergence import Diagnostics
-from mwsed.inference.likelihood import floored_errors
+from mwsed.inference.likelihood import DARKEST, floored_errors
 from mwsed.inference.settings import FitSettings
 from mwsed.model.cosmology import cosmology_text
 from mwsed.model.forward import ForwardModel
@@ -100,7 +100,7 @@ class Result:
         observed = self.photometry.maggies
         if self.photometry.mag_covariance is None:
             return (observed - self.best_maggies) / self.errors
-        return np.log(observed / self.best_maggies) * observed / self.errors
+        return np.log(observed / np.maximum(self.best_maggies, DARKEST)) * observed / self.errors
 
     def percentiles(self, name: str, at: tuple[float, ...] = PERCENTILES) -> Array:
         if name not in self.samples:

@@ -30,11 +30,16 @@ def redshift_steps(model: Model, step: float) -> Array:
 def epochs_at(redshifts: Array, model: Model, grid: Grid, cosmology: Any) -> Epochs:
     ages, distances = ages_and_distances(cosmology, np.maximum(redshifts, 0))
     inner, reference = np.array(model.age_edges), cosmology.age(REFERENCE_REDSHIFT).to_value("yr")
-    edges = np.array([age_edges(inner, age, reference) for age in ages])
-    if not np.all(np.diff(edges) > 0) or ages[0] > 10 ** grid.log_age[-1]:
+    if not ages[0] <= 10 ** grid.log_age[-1]:
         raise MwsedError(
-            f"The age bins do not fit in a universe {ages[-1] / 1e9:.3g} Gyr old, or the "
-            "grid has no stars that old. Lower age_edges, or check the cosmology."
+            f"The universe is {ages[0] / 1e9:.3g} Gyr old, and the grid has no stars that old. "
+            "Check the cosmology."
+        )
+    edges = np.array([age_edges(inner, age, reference) for age in ages])
+    if not np.all(np.diff(edges) > 0):
+        raise MwsedError(
+            f"The age bins do not fit in a universe {ages[-1] / 1e9:.3g} Gyr old. "
+            f"Keep age_edges under {np.log10(reference):.2f}, or check the cosmology."
         )
     if model.burst_share:
         edges = np.insert(edges, 1, BURST_YEARS, axis=1)

@@ -1,28 +1,31 @@
 """A Model on a Grid, placed at a redshift and distance: parameters in, observables out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
 from mwsed.grids.grid import Grid
+from mwsed.grids.select import load_grid
 from mwsed.model.cosmology import ages_and_distances, load_cosmology
 from mwsed.model.derived import derived_outputs, sfh_quantities, spectral_quantities
+from mwsed.model.domain import Domain
 from mwsed.model.epochs import BAND_STEP, REST_STEP, Epochs, epochs_at, redshift_steps
 from mwsed.model.kernel import NEAREST, REDSHIFT, light_and_sfr
 from mwsed.model.model import Model, Parameters
+from mwsed.model.model_file import load_model
 from mwsed.model.observing import band_outputs, maggies_per_luminosity
 from mwsed.model.outputs import Outputs, spectrum_outputs
 from mwsed.model.parameters import COLUMN
 from mwsed.model.populations import COMPONENTS, Populations
 from mwsed.model.projection import Projection, Slice, assemble, project_slice
 from mwsed.photometry.bands import Band, as_band
-from mwsed.photometry.photometry import MAX_REDSHIFT
+from mwsed.photometry.photometry import MAX_REDSHIFT, MIN_REDSHIFT
 
 LOG_MASS = COLUMN["log_mass"]
 
@@ -43,6 +46,20 @@ class Spectra:
         return self.stellar + self.nebular_continuum + self.nebular_lines + self.dust + self.agn
 
 
+def _check_place(model: Model, redshift: float | None, distance_mpc: float | None) -> None:
+    if "redshift" in model.free:
+        if redshift is not None or distance_mpc is not None:
+            raise MwsedError("This model's redshift is free. Leave out redshift and distance_mpc.")
+    elif redshift is None:
+        raise MwsedError("There is no redshift. Give one, or a model with a redshift prior.")
+    elif not MIN_REDSHIFT <= redshift <= MAX_REDSHIFT:
+        raise MwsedError(f"The redshift {redshift} is out of range. Give 0 to {MAX_REDSHIFT:g}.")
+    elif distance_mpc is None and redshift <= 0:
+        raise MwsedError(f"A redshift of {redshift} gives no distance. Add distance_mpc.")
+    elif distance_mpc is not None and not 0 < distance_mpc < np.inf:
+        raise MwsedError(f"The distance is {distance_mpc} Mpc. Give a positive one.")
+
+
 class ForwardModel:
     """Predicts fluxes, spectra and derived quantities for batches of parameters.
 
@@ -52,28 +69,28 @@ class ForwardModel:
 
     def __init__(
         self,
-        model: Model,
-        grid: Grid,
+        model: str | Path | Model,
+        grid: str | Path | Grid,
         *,
         redshift: float | None = None,
         distance_mpc: float | None = None,
         cosmology: Any = None,
     ) -> None:
+        model, grid = load_model(model), load_grid(grid)
         model.check_against(grid)
+        _check_place(model, redshift, distance_mpc)
         self.model, self.grid, self.cosmology = model, grid, load_cosmology(cosmology)
         self.redshift, self.distance_mpc = redshift, distance_mpc
-        if "redshift" in model.free:
-            self.redshift = self.distance_mpc = None
-        elif redshift is None:
-            raise MwsedError("There is no redshift. Give one, or a model with a redshift prior.")
-        elif not -0.1 < redshift <= MAX_REDSHIFT:
-            raise MwsedError(f"The redshift {redshift} is out of range. Give 0 to 10.")
-        elif redshift <= 0 and distance_mpc is None:
-            raise MwsedError(f"A redshift of {redshift} gives no distance. Add distance_mpc.")
-        self._bands: tuple[Band, ...] = ()  # all that were asked for, and their tables
-        self._band_slices: list[Slice] = []
+        self._domain = Domain(model, grid, redshift)
+        # Threads may share this object: each cache is read once and replaced whole.
+        self._band_tables: tuple[tuple[Band, ...], list[Slice]] = (
+            (),
+            [],
+        )  # all that were asked for
         self._projections: dict[tuple[Band, ...], Projection] = {}  # the latest
+        self._components: dict[range, list[Projection]] = {}  # the latest
         self._rest_epochs = self._epochs(REST_STEP)
+        self._latest_stars: dict[int, Populations] = {}
 
     @property
     def age_edges(self) -> Array:
@@ -82,7 +99,7 @@ class ForwardModel:
 
     def edges(self, parameters: Parameters) -> Array:
         """The same for each parameter vector [n, bins + 1]."""
-        redshift, epochs = self.model.values(parameters)[:, REDSHIFT], self._rest_epochs
+        redshift, epochs = self._domain.values(parameters)[:, REDSHIFT], self._rest_epochs
         return np.transpose([np.interp(redshift, epochs.redshifts, e) for e in epochs.edges.T])
 
     def sfr(self, parameters: Parameters) -> Array:
@@ -94,8 +111,8 @@ class ForwardModel:
         return self._emit(self.band_projection(bands), parameters)[0]
 
     def spectra(self, parameters: Parameters) -> Spectra:
-        whole = self._spectrum_projection
-        parts = [part._replace(shown=(1.0, 0.0, 0.0)) for part in self._component_projections]
+        whole, components = self._spectrum_projection, self._component_projections(parameters)
+        parts = [part._replace(shown=(1.0, 0.0, 0.0)) for part in components]
         parts += [whole._replace(shown=(0.0, 1.0, 0.0)), whole._replace(shown=(0.0, 0.0, 1.0))]
         return Spectra(self.grid.wavelength, *(self._pixels(part, parameters) for part in parts))
 
@@ -105,7 +122,7 @@ class ForwardModel:
 
     def to_observed(self, parameters: Parameters) -> tuple[Array, Array]:
         """Observed wavelengths (Å), and the factors [n, W] that turn `spectra` into maggies."""
-        redshifts = self.model.values(parameters)[:, REDSHIFT]
+        redshifts = self._domain.values(parameters)[:, REDSHIFT]
         if self.redshift is None:
             distinct, rows = np.unique(redshifts, return_inverse=True)
             distances = np.maximum(ages_and_distances(self.cosmology, distinct)[1], NEAREST)
@@ -127,20 +144,22 @@ class ForwardModel:
         return history | spectral_quantities(total, continuum, history["t_half"])
 
     def band_projection(self, bands: Iterable[str | Band]) -> Projection:
-        wanted = tuple(map(as_band, bands))
-        if wanted not in self._projections:
+        wanted = tuple(map(as_band, [bands] if isinstance(bands, str) else bands))
+        if (projection := self._projections.get(wanted)) is None:
             # A catalogue's galaxies lack different bands. A free redshift's tables take seconds,
             # so they are made for all, and each galaxy's are picked out.
-            if not set(wanted) <= set(self._bands):
-                known = tuple(dict.fromkeys(self._bands + wanted))
-                self._bands, self._band_slices = known, self._project_bands(known)
-            outputs = [1 + self._bands.index(band) for band in wanted]
-            slices = [part.select(outputs) for part in self._band_slices]
-            self._projections = {wanted: assemble(self.model, self.grid, slices)}
-        return self._projections[wanted]
+            known, slices = self._band_tables
+            if not slices or not set(wanted) <= set(known):
+                known = tuple(dict.fromkeys(known + wanted))
+                slices = self._project_bands(known)
+                self._band_tables = known, slices
+            outputs = [1 + known.index(band) for band in wanted]
+            projection = assemble(self.model, self.grid, [part.select(outputs) for part in slices])
+            self._projections = {wanted: projection}
+        return projection
 
     def _emit(self, projection: Projection, parameters: Parameters) -> tuple[Array, Array]:
-        values = self.model.values(parameters)
+        values = self._domain.values(parameters)
         light, sfr = light_and_sfr(projection, values)
         mass = 10 ** values[:, LOG_MASS, None]
         light *= mass
@@ -156,46 +175,62 @@ class ForwardModel:
         given = self.distance_mpc
         return epochs if given is None else epochs._replace(distances=np.array([given], float))
 
-    def _populations(self, epochs: Epochs) -> list[Populations]:
-        return [Populations(self.grid, z, edges) for z, _, edges in zip(*epochs, strict=True)]
+    def _stars(self, epoch: int) -> Populations:
+        """At one of the rest epochs. Their light takes megabytes, so only one is kept."""
+        if (stars := self._latest_stars.get(epoch)) is None:
+            redshifts, _, edges = self._rest_epochs
+            stars = Populations(self.grid, redshifts[epoch], edges[epoch])
+            self._latest_stars = {epoch: stars}
+        return stars
 
-    @cached_property
-    def _rest_populations(self) -> list[Populations]:
-        return self._populations(self._rest_epochs)
+    def _light_at(self, redshifts: Array) -> Iterator[Array]:
+        """All light at ascending redshifts, linear between the rest epochs."""
+        tabulated = self._rest_epochs.redshifts
+        epoch, light = 0, self._stars(0).light(COMPONENTS)
+        change = None
+        for redshift in redshifts:
+            while epoch + 1 < len(tabulated) and redshift > tabulated[epoch]:
+                epoch, before = epoch + 1, light
+                light = self._stars(epoch).light(COMPONENTS)
+                change = (light - before) / (tabulated[epoch] - tabulated[epoch - 1])
+            yield light if change is None else light + (redshift - tabulated[epoch]) * change
 
     def _project_bands(self, bands: Sequence[Band]) -> list[Slice]:
-        light = np.array([stars.light(COMPONENTS) for stars in self._rest_populations])
-        if self.redshift is None:
-            epochs = self._epochs(BAND_STEP)
-            lights = map(
-                make_interp_spline(self._rest_epochs.redshifts, light, k=1), epochs.redshifts
-            )
-        else:
-            epochs, lights = self._rest_epochs, light
-        return [
-            project_slice(self.model, band_outputs(self.grid, bands, stars.redshift), stars, *rest)
-            for stars, *rest in zip(
-                self._populations(epochs), lights, epochs.distances, strict=True
-            )
-        ]
+        epochs = self._epochs(BAND_STEP) if self.redshift is None else self._rest_epochs
+        slices, lights = [], self._light_at(epochs.redshifts)
+        for redshift, distance, edges, light in zip(*epochs, lights, strict=True):
+            outputs = band_outputs(self.grid, bands, redshift)
+            stars = Populations(self.grid, redshift, edges)
+            slices.append(project_slice(self.model, outputs, stars, light, distance))
+        return slices
 
-    def _project_at_rest(self, outputs: Outputs, components: Sequence[str]) -> Projection:
+    def _project_at_rest(
+        self, outputs: Outputs, parts: Sequence[Sequence[str]], epochs: range | None = None
+    ) -> list[Projection]:
+        """One projection for each part, a choice of COMPONENTS."""
         slices = [
-            project_slice(self.model, outputs, stars, stars.light(components))
-            for stars in self._rest_populations
+            [project_slice(self.model, outputs, stars, stars.light(part)) for part in parts]
+            for stars in map(self._stars, epochs or range(len(self._rest_epochs.redshifts)))
         ]
-        return assemble(self.model, self.grid, slices)
+        return [assemble(self.model, self.grid, part) for part in zip(*slices, strict=True)]
 
     @cached_property
     def _spectrum_projection(self) -> Projection:
-        return self._project_at_rest(spectrum_outputs(self.grid), COMPONENTS)
+        return self._project_at_rest(spectrum_outputs(self.grid), [COMPONENTS])[0]
 
-    @cached_property
-    def _component_projections(self) -> list[Projection]:
-        outputs = spectrum_outputs(self.grid)
-        return [self._project_at_rest(outputs, [component]) for component in COMPONENTS]
+    def _component_projections(self, parameters: Parameters) -> list[Projection]:
+        """For the epochs around these parameters alone: a fit needs them at its best redshift."""
+        redshifts = self._domain.values(parameters)[:, REDSHIFT]
+        tabulated = self._rest_epochs.redshifts
+        below = np.searchsorted(tabulated[1:-1], redshifts)
+        last = below.max(initial=0)
+        epochs = range(below.min(initial=last), min(last + 2, len(tabulated)))
+        if (projections := self._components.get(epochs)) is None:
+            outputs, parts = spectrum_outputs(self.grid), [[name] for name in COMPONENTS]
+            projections = self._project_at_rest(outputs, parts, epochs)
+            self._components = {epochs: projections}
+        return projections
 
     @cached_property
     def _derived_projections(self) -> list[Projection]:
-        outputs = derived_outputs(self.grid)
-        return [self._project_at_rest(outputs, part) for part in (COMPONENTS, COMPONENTS[:2])]
+        return self._project_at_rest(derived_outputs(self.grid), [COMPONENTS, COMPONENTS[:2]])

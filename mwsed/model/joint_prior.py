@@ -15,8 +15,18 @@ from scipy.special import gammaln, ndtri, xlogy
 from mwsed.arrays import Array
 from mwsed.compiled import compiled, inlined
 from mwsed.errors import MwsedError
+from mwsed.model.interpolation import bracket
 from mwsed.model.parameters import COLUMN, describe
-from mwsed.model.priors import BelowDust2, Beta, Dirichlet, Fixed, Prior, Uniform
+from mwsed.model.priors import (
+    BelowDust2,
+    Beta,
+    Dirichlet,
+    Fixed,
+    Histogram,
+    Prior,
+    Uniform,
+    normal_scores,
+)
 
 MAX_SCORE = 10.0
 SCORE_STEP = 0.005
@@ -26,6 +36,8 @@ DUST1, DUST2, DUST_RATIO = COLUMN["dust1"], COLUMN["dust2"], COLUMN["dust_ratio"
 
 class PriorTables(NamedTuple):
     quantiles: Array  # [free, SCORES]
+    histogram_axes: Array  # [H], among the free parameters
+    histogram_knots: Array  # [H, 2, K]: scores, then values
     free_columns: Array
     fixed_row: Array
     dirichlet_columns: Array  # SFR fractions that hold a share of what is left
@@ -39,6 +51,13 @@ def quantile(table: Array, score: float) -> float:
     position = (min(max(score, -MAX_SCORE), MAX_SCORE - 1e-9) + MAX_SCORE) / SCORE_STEP
     index = int(position)
     return table[index] + (position - index) * (table[index + 1] - table[index])
+
+
+@inlined
+def histogram_quantile(knots: Array, score: float) -> float:
+    """Even steps in score would bridge a histogram's gaps, and fill them with samples."""
+    low, share = bracket(knots[0], score)
+    return knots[1, low] + share * (knots[1, low + 1] - knots[1, low])
 
 
 @inlined
@@ -67,6 +86,9 @@ def fill_values(tables: PriorTables, scores: Array, values: Array) -> None:
         values[column] = tables.fixed_row[column]
     for index in range(len(scores)):
         values[tables.free_columns[index]] = quantile(tables.quantiles[index], scores[index])
+    for index in range(len(tables.histogram_axes)):
+        axis, knots = tables.histogram_axes[index], tables.histogram_knots[index]
+        values[tables.free_columns[axis]] = histogram_quantile(knots, scores[axis])
     break_stick(tables, values)
     tie_dust1(tables, values)
 
@@ -100,8 +122,11 @@ class JointPrior:
             for column, name in enumerate(columns)
             if name.startswith("sfr_fraction") and column not in self.concentrations
         ]
-        if sum(self.by_column[column].support[1] for column in self.other_fractions) > 1 + 1e-9:
+        ranges = [self.by_column[column].support for column in self.other_fractions]
+        if sum(high for _, high in ranges) > 1 + 1e-9:
             raise MwsedError("The SFR fractions could sum to more than 1. Lower their maxima.")
+        if self.concentrations and sum(low for low, _ in ranges) > 1 - 1e-9:
+            raise MwsedError("The fixed SFR fractions leave nothing to the rest. Fix those at 0.")
 
         dust1 = self.by_column.get(DUST1)
         self.dust1_cut = dust1 if isinstance(dust1, BelowDust2) else None
@@ -125,12 +150,26 @@ class JointPrior:
     def _dust_normalisation(self) -> float:
         return float(np.trapezoid(self._dust2_weights[1], SCORES))
 
-    def _cut_dust2_quantiles(self) -> Array:
-        dust2, density = self._dust2_weights
-        below = cumulative_trapezoid(density, SCORES, initial=0) / self._dust_normalisation
+    def _through_dust_cut(self, scores: Array, dust2: Array) -> tuple[Array, Array]:
+        """Knots of dust2's own prior, as knots of what the cut on dust1 leaves of it."""
+        density = self._dust2_weights[1] / self._dust_normalisation
+        below = cumulative_trapezoid(density, SCORES, initial=0)
         above = cumulative_trapezoid(density[::-1], SCORES, initial=0)[::-1]
-        scores = np.where(below < 0.5, ndtri(below), -ndtri(above / self._dust_normalisation))
-        return np.interp(SCORES, scores[np.isfinite(scores)], dust2[np.isfinite(scores)])
+        cut_scores = normal_scores(below, above)
+        finite = np.isfinite(cut_scores)
+        moved = np.interp(scores, SCORES[finite], cut_scores[finite], left=np.nan, right=np.nan)
+        return moved[np.isfinite(moved)], dust2[np.isfinite(moved)]
+
+    def _histogram_knots(self, column: int, prior: Histogram, count: int) -> Array:
+        """[2, count]: the quantiles at SCORES and at its edges, then padding."""
+        inner = np.abs(prior.edge_scores) < MAX_SCORE
+        scores = np.append(SCORES, prior.edge_scores[inner])
+        values = np.append(_quantiles(prior), np.array(prior.edges)[inner])
+        scores, values = np.sort(scores), np.sort(values)
+        if self.dust1_cut and column == DUST2:
+            scores, values = self._through_dust_cut(scores, values)
+        beyond = scores[-1] + 1 + np.arange(count - len(scores))
+        return np.array([np.append(scores, beyond), np.pad(values, (0, len(beyond)), "edge")])
 
     def _table(self, column: int) -> Array:
         if column in self.concentrations:
@@ -139,14 +178,19 @@ class JointPrior:
         if self.dust1_cut and column == DUST1:
             return _quantiles(Uniform(0.0, 1.0))
         if self.dust1_cut and column == DUST2:
-            return self._cut_dust2_quantiles()
+            return np.interp(SCORES, *self._through_dust_cut(SCORES, self._dust2_weights[0]))
         return _quantiles(self.free[column])
 
     @cached_property
     def tables(self) -> PriorTables:
         cut = self.dust1_cut
+        histograms = {c: p for c, p in self.free.items() if isinstance(p, Histogram)}
+        count = len(SCORES) + max((len(prior.edges) for prior in histograms.values()), default=0)
+        knots = [self._histogram_knots(c, prior, count) for c, prior in histograms.items()]
         return PriorTables(
             quantiles=np.array([self._table(c) for c in self.free]).reshape(-1, len(SCORES)),
+            histogram_axes=np.flatnonzero([column in histograms for column in self.free]),
+            histogram_knots=np.array(knots, float).reshape(-1, 2, count),
             free_columns=self.free_columns,
             fixed_row=self.fixed_row,
             dirichlet_columns=np.array(list(self.concentrations), np.int64),

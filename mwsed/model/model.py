@@ -26,6 +26,8 @@ from mwsed.model.priors import (
 from mwsed.model.sfh import BURST_YEARS, SFH_PARAMETER
 
 MAX_BINS = 20
+# FSPS's Padova grid ends at −1.98 and 0.198, which the paper rounds to −2 and 0.2.
+METALLICITY_SLACK = 0.025
 DEFAULT_SFH_PRIOR = {"dirichlet": Dirichlet(1.0), "continuity": StudentT(0.0, 0.3, 2.0)}
 
 Parameters = Mapping[str, ArrayLike]
@@ -85,6 +87,12 @@ class Model:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other settings. A new `sfh` or number of bins resets the SFH's priors."""
+        known = [entry.name for entry in dataclasses.fields(self)]
+        for name in changes.keys() - known:
+            raise MwsedError(
+                f"A model has no setting {name!r}.{did_you_mean(name, known)} "
+                "Change parameters with with_priors."
+            )
         shape = (changes.get("sfh", self.sfh), np.size(changes.get("age_edges", self.age_edges)))
         if shape != (self.sfh, len(self.age_edges)):
             kept = {n: p for n, p in self.priors.items() if n not in self.sfh_parameters}
@@ -116,10 +124,17 @@ class Model:
         """The kernel's rows [n, columns] for these values of the free parameters."""
         if missing := [name for name in self.free if name not in parameters]:
             raise MwsedError(f"No value for {', '.join(missing)}. Give every free parameter.")
-        given = [np.asarray(parameters[name], float) for name in self.free]
-        values = np.tile(self.joint_prior.fixed_row, (max((v.size for v in given), default=1), 1))
-        for column, value in zip(self.joint_prior.free_columns, given, strict=True):
-            values[:, column] = value
+        try:
+            given = [np.asarray(parameters[name], float) for name in self.free]
+            count = max((value.size for value in given), default=1)
+            values = np.tile(self.joint_prior.fixed_row, (count, 1))
+            for column, value in zip(self.joint_prior.free_columns, given, strict=True):
+                values[:, column] = value
+        except (TypeError, ValueError):
+            raise MwsedError(
+                "The parameters do not form a table. Give each a number, or a 1-D array of "
+                "numbers as long as the others."
+            ) from None
         if "dust_ratio" in self.priors:
             dust1, dust2, ratio = map(self.columns.index, ("dust1", "dust2", "dust_ratio"))
             values[:, dust1] = values[:, ratio] * values[:, dust2]
@@ -141,12 +156,20 @@ class Model:
         """The normalised log density of the free parameters."""
         return self.joint_prior.log_density(self.values(parameters))
 
+    def limits(self, name: str, grid: Grid | None = None) -> tuple[float, float]:
+        """Where the physics of a parameter is defined, and tabulated in `grid`."""
+        if grid and name == "logzsol":
+            return grid.logzsol[0] - METALLICITY_SLACK, grid.logzsol[-1] + METALLICITY_SLACK
+        if grid and name == "duste_umin":
+            return grid.dust_umin[0] - 1e-6, grid.dust_umin[-1] + 1e-6
+        if name == "log_burst":  # the last 10 Myr cannot form more than the whole bin
+            return -np.inf, round(-np.log10(self.burst_share), 9)
+        return describe(name).limits
+
     def check_against(self, grid: Grid) -> None:
         for name, nodes in (("logzsol", grid.logzsol), ("duste_umin", grid.dust_umin)):
-            # FSPS's Padova grid ends at −1.98 and 0.198, which the paper rounds to −2 and 0.2.
-            slack = 0.025 if name == "logzsol" else 1e-6
-            low, high = self.priors[name].support
-            if low < nodes[0] - slack or high > nodes[-1] + slack:
+            (low, high), (least, most) = self.priors[name].support, self.limits(name, grid)
+            if low < least or high > most:
                 raise MwsedError(
                     f"The prior of {name}, {self.priors[name]}, leaves the grid {grid.name}. "
                     f"Keep it within {nodes[0]:.3g} to {nodes[-1]:.3g}."
@@ -186,9 +209,7 @@ class Model:
         if "log_burst" in self.priors and not 7 < self.age_edges[0] <= 8:
             raise MwsedError("log_burst needs a youngest bin of 10 to 100 Myr. Change age_edges.")
         for name, prior in self.priors.items():
-            low, high = describe(name).limits
-            if name == "log_burst":  # the last 10 Myr cannot form more than the whole bin
-                high = round(-np.log10(self.burst_share), 9)
+            low, high = self.limits(name)
             if prior.support[0] < low or prior.support[1] > high:
                 raise MwsedError(
                     f"The prior of {name}, {prior}, leaves the range that the model covers. "

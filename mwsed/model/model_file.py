@@ -26,8 +26,10 @@ def load_model(model: str | Path | Model = "alpha") -> Model:
         )
     if path.stat().st_size > MAX_BYTES:
         raise MwsedError(f"{path} is over 1 MB, too large for a model. Check the path.")
+    # Results must not pass a user's alpha.toml off as the paper's model.
+    name = path.name if NAMED.get(path.stem.lower(), path) != path else path.stem
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"), path.stem, path == NAMED["alpha"])
+        return _parse(path.read_text(encoding="utf-8-sig"), name, path == NAMED["alpha"])
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
         raise MwsedError(f"Cannot read {path}: {error}. Save it as TOML, in UTF-8.") from None
     except MwsedError as error:

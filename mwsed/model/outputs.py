@@ -72,7 +72,7 @@ class Outputs:
         return SegmentTables(
             quadrature.output,
             quadrature.nodes,
-            single((quadrature.segment_matrix @ templates).T),
+            single((quadrature.segment_matrix(typical[:, 0] > 0) @ templates).T),
             np.divide(weights, total, out=np.zeros_like(weights), where=total != 0),
             np.empty((0, *weights.shape)),
         )

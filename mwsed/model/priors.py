@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import stats
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError, did_you_mean
@@ -168,6 +168,13 @@ class StudentT(Prior):
     min: float = -inf
     max: float = inf
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dof < 1:
+            raise MwsedError(f"The tails of {self} are too heavy to sample. Give dof of 1 or more.")
+        if self.support != (-inf, inf) and sum(self._tails) > 1 - 1e-9:
+            raise MwsedError(f"The prior {self} has next to no weight in its range. Move its mean.")
+
     def _uncut(self) -> Any:
         return stats.t(self.dof, self.mean, self.scale)
 
@@ -201,7 +208,24 @@ class Histogram(Prior):
 
     @property
     def support(self) -> tuple[float, float]:
-        return self.edges[0], self.edges[-1]
+        filled = np.flatnonzero(self.density)
+        return self.edges[filled[0]], self.edges[filled[-1] + 1]
+
+    @cached_property
+    def _either_side(self) -> tuple[Array, Array]:
+        """The probability below each edge, and above it."""
+        shares = np.multiply(self.density, np.diff(self.edges))
+        shares /= shares.sum()
+        return np.cumsum([0, *shares]), np.cumsum([0, *shares[::-1]])[::-1]
+
+    @property
+    def edge_scores(self) -> Array:
+        return normal_scores(*self._either_side)
+
+    def at_normal_score(self, score: Array) -> Array:
+        below, above = self._either_side
+        lower = np.interp(ndtr(score), below, self.edges)
+        return np.where(score <= 0, lower, np.interp(-ndtr(-score), -above, self.edges))
 
     def _uncut(self) -> Any:
         return stats.rv_histogram((np.array(self.density), np.array(self.edges)), density=True)
@@ -238,6 +262,11 @@ _KINDS = {
     prior.kind: prior
     for prior in (Uniform, LogUniform, Normal, StudentT, Histogram, Dirichlet, BelowDust2)
 }
+
+
+def normal_scores(below: Array, above: Array) -> Array:
+    """Of points with this probability on either side, each from its smaller side, for precision."""
+    return np.where(below < 0.5, ndtri(below), -ndtri(above))
 
 
 def is_number(value: object) -> bool:

@@ -7,7 +7,6 @@ the pixels becomes Σ weight × transmission over the nodes. The spectra keep fu
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -91,12 +90,13 @@ class Quadrature:
         output = np.append(np.zeros(absorbed.nodes.size, int), 1 + np.arange(len(wavelength)))
         return cls(nodes[None], output, (matrix,), 1 + len(wavelength))
 
-    @cached_property
-    def segment_matrix(self) -> sparse.csr_array:
-        """[S, W]: each segment's response, with no attenuation."""
+    def segment_matrix(self, lit: Array) -> sparse.csr_array:
+        """[S, W]: each segment's response, with no attenuation, to the pixels that are `lit`."""
         first = self.matrices[0]
-        data = sum(matrix.data for matrix in self.matrices)
-        return sparse.csr_array((data, first.indices, first.indptr), first.shape)
+        data = sum(matrix.data for matrix in self.matrices) * lit[first.indices]
+        matrix = sparse.csr_array((data, first.indices, first.indptr), first.shape, copy=True)
+        matrix.eliminate_zeros()
+        return matrix
 
     def weigh(self, spectra: Array) -> Array:
         """Node weights [k, nodes in a segment, S] of spectra [W, k]."""

@@ -6,8 +6,9 @@ import pytest
 from astropy.cosmology import FlatLambdaCDM
 
 import mwsed
+from mwsed.inference.flags import fit_flags
 from mwsed.inference.result_file import to_bytes
-from mwsed.model.priors import Uniform
+from mwsed.model.priors import Histogram, Normal, Uniform
 
 
 def test_a_mock_is_recovered(mock_result, mock_truth):
@@ -51,6 +52,34 @@ def test_doubtful_fits_are_flagged(mock_galaxy, factors, flag):
         maggies_err=mock_galaxy.maggies_err * factors,
     )
     assert flag in mwsed.fit(wrong, effort=0.1).message
+
+
+def test_a_mass_that_follows_its_prior_is_not_flagged(mock_galaxy):
+    model = mwsed.load_model().with_priors(log_mass=Normal(10.3, 0.02, 5, 14))
+    assert "edge" not in mwsed.fit(mock_galaxy, model=model, effort=0.1).message
+
+
+def test_idle_limits_do_not_hide_a_poor_fit(mock_result):
+    limit = np.arange(14) >= 3
+    maggies = mock_result.best_maggies * np.where(limit, 2, 1)
+    photometry = dataclasses.replace(mock_result.photometry, maggies=maggies, upper_limit=limit)
+    result = dataclasses.replace(mock_result, photometry=photometry, chi2=25.0)
+    assert fit_flags(result) == ["poor fit: chi2 is 25 for 3 bands"]
+
+
+def test_data_cannot_draw_samples_into_a_gap_of_the_prior(mock_galaxy, mock_truth):
+    model = mwsed.load_model().with_priors(**mock_truth)
+    model = model.with_priors(logzsol=Histogram((-2, -1, 0.1, 0.2), (1, 0, 1)))
+    result = mwsed.fit(mock_galaxy, model=model, effort=0.1)
+    assert result.samples["logzsol"].min() >= 0.1
+    assert np.isfinite(result.log_probability).all()
+
+
+@pytest.mark.parametrize("factor", [1e-170, 1e170])
+def test_fluxes_that_would_overflow_are_refused(mock_galaxy, factor):
+    scaled = {name: getattr(mock_galaxy, name) * factor for name in ("maggies", "maggies_err")}
+    with pytest.raises(mwsed.MwsedError, match=r"galex_FUV.*Check its unit"):
+        mwsed.fit(dataclasses.replace(mock_galaxy, **scaled))
 
 
 @pytest.mark.parametrize(

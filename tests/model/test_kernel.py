@@ -141,8 +141,11 @@ def test_continuity_and_dirichlet_agree_on_the_same_history(grid):
     fractions = np.array([draws[name] for name in ALPHA.sfh_parameters])
     log_sfr = np.log10([*fractions, 1 - fractions.sum(axis=0)])
     ratios = dict(zip(continuity.sfh_parameters, -np.diff(log_sfr, axis=0), strict=True))
+    both = draws | ratios
     first, second = (
-        mwsed.ForwardModel(model, grid, redshift=0.3).band_fluxes(BANDS[6:], draws | ratios)
+        mwsed.ForwardModel(model, grid, redshift=0.3).band_fluxes(
+            BANDS[6:], {name: both[name] for name in model.free}
+        )
         for model in (ALPHA, continuity)
     )
     assert first == pytest.approx(second, rel=1e-4, abs=0)
@@ -166,9 +169,69 @@ def test_a_free_redshift_matches_fixed_ones_whichever_bands_came_first(grid):
     used.band_fluxes(BANDS[3:9][::-1], draws)
     fluxes, derived = fresh.band_fluxes(bands, draws), fresh.derived(draws)
     assert np.array_equal(used.band_fluxes(bands, draws), fluxes)
+    spectra = fresh.spectra(draws)
+    assert np.allclose(spectra.total, fresh.total_spectra(draws), rtol=1e-4, atol=1e-20)
     for row, redshift in enumerate(draws["redshift"]):
         fixed = mwsed.ForwardModel(ALPHA, grid, redshift=redshift)
         one = {name: values[row] for name, values in draws.items()}
         assert fluxes[row] == pytest.approx(fixed.band_fluxes(bands, one)[0], rel=0.01, abs=0)
+        assert np.allclose(fresh.spectra(one).stellar, spectra.stellar[row], rtol=1e-6, atol=0)
         for name, value in fixed.derived(one).items():
             assert derived[name][row] == pytest.approx(value[0], rel=2e-3, abs=2e-3)
+
+
+@pytest.mark.parametrize("redshift", [0.02, 3.0])
+@pytest.mark.parametrize(
+    ("centre", "resolution"), [(6700, 100), (2e4, 2000), (1.3e7, 30), (3e7, 12)]
+)
+def test_sharp_filters_are_integrated_exactly(grid, mock_truth, redshift, centre, resolution):
+    ends = centre * (1 + np.array([-0.5, 0.5]) / resolution)
+    forward = mwsed.ForwardModel(ALPHA, grid, redshift=redshift)
+    observed, to_maggies = forward.to_observed(mock_truth)
+    spectrum = (forward.total_spectra(mock_truth) * to_maggies)[0]
+    mean = np.interp(np.geomspace(*ends, 100_000), observed[0], spectrum).mean()
+    flux = forward.band_fluxes([mwsed.Band("top_hat", ends, np.ones(2))], mock_truth)
+    assert flux.item() == pytest.approx(mean, rel=2e-4, abs=0)
+
+
+def test_a_constant_sfr_shines_alike_in_any_bins(grid, mock_truth):
+    rest = {name: value for name, value in mock_truth.items() if name not in ALPHA.sfh_parameters}
+    fluxes = []
+    for edges in ([9], np.linspace(6, 10, 19)):
+        model = ALPHA.replace(age_edges=edges).with_priors(sfr_fraction=1 / (len(edges) + 1))
+        fluxes.append(mwsed.ForwardModel(model, grid, redshift=0.5).band_fluxes(BANDS, rest))
+    assert fluxes[0] == pytest.approx(fluxes[1], rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"logzsol": 1.0}, "logzsol = 1 is outside"),
+        ({"duste_umin": 100}, "duste_umin.*0.1 to 25"),
+        ({"duste_qpah": [3, 20]}, "duste_qpah = 20"),
+        ({"dust2": -1}, "dust2"),
+        ({"log_mass": np.nan}, "log_mass = nan"),
+        ({"sfr_fraction_1": 0.9}, "more than 1"),
+        ({"dust_indx": 0}, "Did you mean dust_index"),
+        ({"fagn": 0.1}, "fagn is not free"),
+        ({"redshift": 1.0}, "redshift is not free"),
+        ({"dust1": [0, 1], "dust2": [1, 2, 3]}, "as long as"),
+        ({"dust1": "thick"}, "a number"),
+    ],
+)
+def test_parameters_are_never_clamped_or_ignored(grid, mock_truth, change, named):
+    forward = mwsed.ForwardModel(ALPHA, grid, redshift=0.1)
+    with pytest.raises(mwsed.MwsedError, match=named):
+        forward.band_fluxes(BANDS, mock_truth | change)
+
+
+def test_a_place_is_never_clamped_or_ignored(grid, mock_truth):
+    free = ALPHA.with_priors(redshift=Uniform(0.5, 0.6))
+    with pytest.raises(mwsed.MwsedError, match=r"redshift = 2 .* 0\.5 to 0\.6"):
+        mwsed.ForwardModel(free, grid).derived(mock_truth | {"redshift": 2})
+    with pytest.raises(mwsed.MwsedError, match="redshift is free"):
+        mwsed.ForwardModel(free, grid, redshift=0.55)
+    with pytest.raises(mwsed.MwsedError, match="positive"):
+        mwsed.ForwardModel("alpha", "bc03", redshift=0.1, distance_mpc=-5)
+    with pytest.raises(mwsed.MwsedError, match="no stars that old"):
+        mwsed.ForwardModel(ALPHA, grid, redshift=0.1, cosmology=FlatLambdaCDM(70, 0))

@@ -107,6 +107,12 @@ def test_a_model_file_changes_its_base(tmp_path, encoding):
         ("[priors]\ndust2 = 0", "Fix dust1 too"),
         ("[priors]\ndust2 = false", "cannot be left out"),
         ("[priors]\nsfr_fraction = 0.3", "more than 1"),
+        ("[priors]\nsfr_fraction_1 = 1", "leave nothing"),
+        ("[priors]\ndust2 = {prior = 'student_t', mean = 0, scale = 1, dof = 0.1}", "too heavy"),
+        (
+            "[priors]\ndust2 = {prior='student_t', mean=0, scale=0.01, dof=99, min=1, max=2}",
+            "no weight",
+        ),
         ("[priors", "TOML"),
     ],
 )
@@ -115,3 +121,23 @@ def test_mistakes_in_a_model_file_are_named(tmp_path, text, named):
     with pytest.raises(mwsed.MwsedError, match=named) as caught:
         mwsed.FitSettings(model=tmp_path / "mine.toml").check()
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["redshift", "dust2"])
+@pytest.mark.parametrize("valley", [0, 1e-4])
+def test_a_histogram_s_valley_holds_no_more_than_its_share(name, valley):
+    prior = Histogram((0, 0.5, 1, 2, 3, 25), (0, 1, valley, 1, 0))
+    model = ALPHA.with_priors(**{name: prior})
+    cube = np.full((400_000, len(model.free)), 0.5)
+    cube[:, model.free.index(name)] = (np.arange(len(cube)) + 0.5) / len(cube)
+    counts = np.histogram(model.from_unit_cube(cube)[name], prior.edges)[0]
+    # The cut on dust1 weights dust2 by min(dust2, 2).
+    shares = np.array([0, 0.5, valley, 1, 0]) * ([0, 0.75, 1.5, 2, 0] if name == "dust2" else 1)
+    assert counts == pytest.approx(shares / shares.sum() * len(cube), rel=5e-3, abs=1)
+
+
+def test_a_changed_model_cannot_pass_for_a_named_one(tmp_path):
+    (tmp_path / "alpha.toml").write_text("[priors]\nlogzsol = 0")
+    assert mwsed.load_model(tmp_path / "alpha.toml").name == "alpha.toml"
+    with pytest.raises(mwsed.MwsedError, match="Did you mean age_edges"):
+        ALPHA.replace(age_edge=[8, 9])
