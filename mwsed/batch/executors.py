@@ -1,13 +1,17 @@
 """Running one function on many items: in this process, on local cores, or on a Dask cluster."""
 
+import asyncio
+import logging
 import multiprocessing
+import operator
 import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -112,9 +116,10 @@ def _on_cores(
     window = 1 if alone else workers * _TASKS_A_WORKER
     while True:
         running: dict[Future, Item] = {}
-        pool = _new_pool(workers)
+        pool = _new_pool(workers, task)
+        submit = partial(pool.submit, _run_worker_task)
         try:
-            for future in _finished(partial(pool.submit, task), items, running, lambda: window):
+            for future in _finished(submit, items, running, lambda: window):
                 value = future.result()
                 yield running.pop(future), value
             return
@@ -128,7 +133,7 @@ def _on_cores(
             yield from _on_cores(task, iter(suspects), workers=1, alone=True)
 
 
-def _new_pool(workers: int) -> loky.ProcessPoolExecutor:
+def _new_pool(workers: int, task: Callable) -> loky.ProcessPoolExecutor:
     # A forked worker starts at once, and a new interpreter takes two seconds to import. But
     # forking is safe only on Linux, and only without other threads, such as a notebook's.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
@@ -136,13 +141,22 @@ def _new_pool(workers: int) -> loky.ProcessPoolExecutor:
         workers,
         context=multiprocessing.get_context("fork") if can_fork else None,
         initializer=_start_worker,
-        initargs=(os.getpid(),),
+        initargs=(os.getpid(), task),
         env=_ONE_THREAD,
     )
 
 
-def _start_worker(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+_worker_task: Callable  # sent once to each worker, since it can hold a whole grid
+
+
+def _run_worker_task(item: Any) -> Any:
+    return _worker_task(item)
+
+
+def _start_worker(parent: int, task: Callable) -> None:
+    """Keep the task, leave Ctrl-C to the parent, and do not outlive it."""
+    global _worker_task
+    _worker_task = task
 
     def exit_with_parent() -> None:
         while os.getppid() == parent:
@@ -158,25 +172,51 @@ def _on_cluster(
     task: Callable[[Item], Value], items: Iterator[Item], scheduler: str
 ) -> Iterator[tuple[Item, Value | WorkerDied]]:
     """Dask itself gives a lost worker's tasks to the others."""
-    with _connect(scheduler) as client:
+    with _without_closing_tracebacks(), _connect(scheduler) as client:
         from distributed import KilledWorker
+        from distributed.client import ClosedClientError
 
         def window() -> int:
             # A backlog even without workers, so that an adaptive cluster asks for some.
             return 32 + _TASKS_A_WORKER * sum(client.nthreads().values())
 
+        # Sent once. Unlike scattered data, it can be made again if its worker is lost.
+        shared_task = client.submit(lambda: task, pure=False)
+
+        # Dask's own executor never finishes a future whose result was on its way at a loss.
+        def submit(item: Item) -> Future:
+            finished: Future = Future()
+            remote = client.submit(operator.call, shared_task, item, pure=False)
+            remote.add_done_callback(finished.set_result)
+            return finished
+
         running: dict[Future, Item] = {}
-        submit = partial(client.get_executor(pure=False).submit, task)
         try:
-            for future in _finished(submit, items, running, window):
-                if future.cancelled():
-                    raise ConnectionError
-                died = isinstance(future.exception(), KilledWorker)
-                yield running.pop(future), WorkerDied() if died else future.result()
-        except OSError as error:
+            for finished in _finished(submit, items, running, window):
+                try:
+                    value = finished.result().result()
+                except KilledWorker:
+                    value = WorkerDied()
+                yield running.pop(finished), value
+        except (OSError, CancelledError, ClosedClientError) as error:
             raise MwsedError(
                 f"Lost the Dask scheduler at {scheduler}. Restart it, and run again to resume."
             ) from error
+
+
+@contextmanager
+def _without_closing_tracebacks() -> Iterator[None]:
+    """A client that has lost its scheduler logs the cancelling of its own coroutines."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_news)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_news)
 
 
 def _connect(scheduler: str) -> Any:

@@ -1,5 +1,7 @@
 import os
 import socket
+import subprocess
+import sys
 import threading
 from itertools import count, islice
 
@@ -57,6 +59,12 @@ def test_a_dying_worker_costs_only_its_own_item(tmp_path):
     check_survivors(list(completed(square_or_die(tmp_path / "died"), range(12), jobs=2)))
 
 
+def test_the_function_is_sent_once_a_worker():
+    seen = []
+    counts = parallel_map(lambda item: seen.append(item) or len(seen), range(10), jobs=2)
+    assert max(counts) >= 5
+
+
 @pytest.fixture(scope="module")
 def cluster():
     distributed = pytest.importorskip("distributed")
@@ -105,3 +113,37 @@ def test_no_scheduler(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(MwsedError, match="No Dask scheduler answers"):
             parallel_map(abs, [1], scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+
+
+LOSE_THE_SCHEDULER = """
+import multiprocessing, threading
+from mwsed import MwsedError
+from mwsed.batch import executors
+from distributed import LocalCluster
+
+def serve(addresses):
+    cluster = LocalCluster(
+        n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1",
+        dashboard_address="127.0.0.1:0", worker_dashboard_address="127.0.0.1:0",
+    )
+    addresses.put(cluster.scheduler_address)
+    threading.Event().wait()
+
+fork = multiprocessing.get_context("fork")
+addresses = fork.Queue()
+(server := fork.Process(target=serve, args=(addresses,), daemon=True)).start()
+executors._CONNECT_SECONDS = 2
+try:
+    for _ in executors.completed(abs, range(10**6), scheduler=addresses.get(timeout=60)):
+        server.kill()
+except MwsedError as error:
+    print(error)
+"""
+
+
+def test_a_lost_scheduler_gives_no_traceback():
+    pytest.importorskip("distributed")
+    command = [sys.executable, "-c", LOSE_THE_SCHEDULER]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert "Lost the Dask scheduler" in done.stdout
+    assert "Traceback" not in done.stderr, done.stderr
