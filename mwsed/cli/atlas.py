@@ -34,7 +34,10 @@ def atlas(
     summary_only: batch.SummaryOnlyOption = False,
     overwrite: batch.OverwriteOption = False,
 ) -> None:
-    """Fit galaxies of the Brown et al. (2014) atlas."""
+    """Fit galaxies of the Brown atlas, by name.
+
+    The atlas (Brown et al. 2014) is downloaded on first use.
+    """
     from mwsed.batch.atlas import fit_atlas
 
     batch.run_and_report(

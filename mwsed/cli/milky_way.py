@@ -54,7 +54,10 @@ def milky_way(
     imf: predict.ImfOption = "kroupa",
     unit: predict.UnitOption = None,
 ) -> None:
-    """Fit the Milky Way's SED: the published one, or one predicted from --catalog."""
+    """Fit the Milky Way's SED.
+
+    It is the published one, one predicted from --catalog, or your own from --sed.
+    """
     _check_source(context)
     from mwsed.milkyway.fit import check_room_for_prediction, fit_milky_way, settings_by_model
 

@@ -64,7 +64,7 @@ def predict(
     seed: SeedOption = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Predict the SED of the Milky Way, or of any galaxy, from its properties."""
+    """Predict the Milky Way's SED, or any galaxy's, from properties."""
     from mwsed.milkyway.predict import predict_sed
     from mwsed.milkyway.properties import parse_changes
     from mwsed.milkyway.sed import SED_NAME
