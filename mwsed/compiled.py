@@ -5,17 +5,18 @@ import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
 from mwsed.files import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., object])
+_config: Any = numba.config  # its settings are made at run time
 
 # No reordering of sums: the compiler picks a loop's version by its arrays' addresses, so the
 # rounding, and with it a seed's samples, would vary from run to run.
-_ARITHMETIC = {"fastmath": {"contract", "arcp", "nsz"}, "error_model": "numpy"}
+_ARITHMETIC: dict[str, Any] = {"fastmath": {"contract", "arcp", "nsz"}, "error_model": "numpy"}
 
 
 @cache
@@ -28,7 +29,7 @@ def code_cache() -> Path:
         [Path(__file__), *package.glob("model/*.py"), *package.glob("inference/*.py")]
     ):
         digest.update(path.read_bytes())
-    folder = Path(numba.config.CACHE_DIR) if numba.config.CACHE_DIR else cache_folder() / "compiled"
+    folder = Path(_config.CACHE_DIR) if _config.CACHE_DIR else cache_folder() / "compiled"
     return folder / digest.hexdigest()[:16]
 
 
@@ -44,13 +45,13 @@ def announce_first_compilation() -> None:
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # numba reads the setting here, once for each function; other packages keep theirs.
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(code_cache())
+    users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(code_cache())
     try:
         return cast(Function, numba.njit(function, cache=True, nogil=True, **_ARITHMETIC))
     except RuntimeError:  # numba found no folder at all that it may write to
         return cast(Function, numba.njit(function, nogil=True, **_ARITHMETIC))
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _config.CACHE_DIR = users_folder
 
 
 def inlined(function: Function) -> Function:
@@ -58,5 +59,6 @@ def inlined(function: Function) -> Function:
 
     It may not allocate, which spares the counting of references to every array it touches.
     """
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(function, _nrt=False, **options, **_ARITHMETIC))
+    options: dict[str, Any] = _ARITHMETIC | {"forceinline": True, "_nrt": False}
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, **options))

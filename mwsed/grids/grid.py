@@ -7,6 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from mwsed.arrays import Array
+from mwsed.errors import MwsedError
+
+# Compiled code indexes the arrays unchecked, so their shapes are checked here. A digit is a length.
+AXES = {
+    **{"wavelength": "W", "log_age": "A", "logzsol": "Z", "dust_qpah": "Q", "dust_umin": "U"},
+    **{"stellar": "ZAW", "surviving_mass": "ZA", "bolometric": "ZA", "dust_emission": "QU2W"},
+    **{"nebular_continuum": "ZNW", "nebular_lines": "ZNW"},
+    **{"line_wavelength": "L", "line_luminosity": "ZNL"},
+}
+ASCENDING = ("wavelength", "log_age", "logzsol", "dust_qpah", "dust_umin")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -38,6 +48,22 @@ class Grid:
     dust_qpah: Array  # [Q], per cent
     dust_umin: Array  # [U]
     dust_emission: Array  # [Q, U, 2, W], per Hz and unit dust mass: U_min alone, then power law
+
+    def __post_init__(self) -> None:
+        lengths = {"2": 2}
+        for name, axes in AXES.items():
+            array = getattr(self, name)
+            shape = np.shape(array)
+            expected = tuple(lengths.setdefault(*pair) for pair in zip(axes, shape, strict=False))
+            if len(shape) != len(axes) or shape != expected:
+                fault = f"has the shape {shape}, which does not fit [{', '.join(axes)}]"
+            elif not np.isfinite(array).all():
+                fault = "holds values that are not finite"
+            elif name in ASCENDING and not (len(array) > 1 and np.all(np.diff(array) > 0)):
+                fault = "is not two or more rising values"
+            else:
+                continue
+            raise MwsedError(f"In the grid {self.name}, {name} {fault}. Mend it, or build it anew.")
 
     def arrays(self) -> dict[str, Array]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}

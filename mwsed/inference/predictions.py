@@ -34,7 +34,7 @@ def plot_spectrum(
     spectra = forward.spectra(best)
 
     rest = spectra.wavelength
-    steps = np.arange(*np.log(PLOT_RANGE), 1 / RESOLUTION)
+    steps = np.arange(np.log(PLOT_RANGE[0]), np.log(PLOT_RANGE[1]), 1 / RESOLUTION)
     starts = np.unique(np.minimum(np.searchsorted(rest, np.exp(steps)), len(rest) - 1))
 
     def averaged(pixels: Array) -> Array:

@@ -149,7 +149,7 @@ class Result:
         )
 
     def _table(self) -> list[tuple[str, ...]]:
-        rows = []
+        rows: list[tuple[str, ...]] = []
         for name in summary_quantities(self.model):
             (low, median, high), quantity = self.percentiles(name), describe(name)
             interval = (f"{median:.4g}", f"-{median - low:.2g}", f"+{high - median:.2g}")

@@ -41,7 +41,7 @@ def ages_and_distances(cosmology: Any, redshifts: Array) -> tuple[Array, Array]:
         ages = cosmology.age(redshifts).to_value("yr")
         return ages, cosmology.luminosity_distance(redshifts).to_value("Mpc")
     # Each value costs astropy a numerical integral.
-    knots = np.linspace(*np.log1p(redshifts[[0, -1]]), SPLINE_POINTS)
+    knots = np.linspace(np.log1p(redshifts[0]), np.log1p(redshifts[-1]), SPLINE_POINTS)
     spline = CubicSpline(knots, ages_and_distances(cosmology, np.expm1(knots)), axis=1)
     ages, distances = spline(np.log1p(redshifts))
     return ages, distances

@@ -58,8 +58,8 @@ def spectral_quantities(total: Array, continuum: Array, t_half: Array) -> dict[s
         per_angstrom = continuum[:, 3 + index] * SPEED_OF_LIGHT / wavelength**2
         quantities[f"{name}_ew"] = total[:, 1 + index] / per_angstrom
     quantities |= indices_from_means(total[:, 5:])
-    for name, index in indices_from_means(continuum[:, 5:]).items():
+    for name, values in indices_from_means(continuum[:, 5:]).items():
         if name.startswith("hdelta"):
-            quantities[f"{name}_absorption"] = index
+            quantities[f"{name}_absorption"] = values
     wide, narrow = quantities["hdelta_wide"], quantities["hdelta_narrow"]
     return quantities | {"hdelta": np.where(t_half < WIDE_INDEX_BELOW, wide, narrow)}

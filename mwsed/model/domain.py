@@ -21,7 +21,7 @@ class Domain:
             for name in model.free
         ]
         low, high = np.clip(self.limits, -LARGEST, LARGEST).reshape(-1, 2).T
-        self._low, self._high = low - ROUNDING * abs(low), high + ROUNDING * abs(high)
+        self._low, self._high = low - ROUNDING * (1 + abs(low)), high + ROUNDING * (1 + abs(high))
 
     def values(self, parameters: Parameters) -> Array:
         """As `Model.values`, but refusing what would be clamped or ignored."""

@@ -128,7 +128,7 @@ def add_dust_emission(p: Projection, view: int, values: Array, work: Workspace) 
     for segment in range(p.starts[view, 0]):
         absorbed -= light[segment]
         emitted += template[segment] * escaping[segment]
-    stars, dust_mass = float32(p.shown[0]), float32(p.shown[1] * max(absorbed, 0) / emitted)
+    stars, dust_mass = float32(p.shown[0]), float32(p.shown[1] * max(float(absorbed), 0) / emitted)
     for segment in range(len(light)):
         light[segment] = stars * light[segment] + dust_mass * template[segment] * escaping[segment]
 
@@ -167,7 +167,7 @@ def add_light(
         while segment < starts[output + 1]:
             total += light[segment]
             segment += np.uint32(1)
-        out[output] += scale * max(total, 0)  # in an all but dark band, the polynomial may dip
+        out[output] += scale * max(float(total), 0)  # the polynomial may dip in a dark band
     return surviving
 
 

@@ -97,7 +97,8 @@ class Model:
         if shape != (self.sfh, len(self.age_edges)):
             kept = {n: p for n, p in self.priors.items() if n not in self.sfh_parameters}
             changes = {"priors": kept} | changes
-        return dataclasses.replace(self, **({"name": self._changed_name} | changes))
+        changes.setdefault("name", self._changed_name)
+        return dataclasses.replace(self, **changes)
 
     def with_priors(self, **stated: Any) -> Self:
         """A copy in which each named parameter has a new Prior, a fixed value, or None (left out).

@@ -72,4 +72,4 @@ def model_to_dict(model: Model) -> dict[str, Any]:
 
 def model_from_dict(stated: dict[str, Any]) -> Model:
     priors = {name: prior_from_dict(prior) for name, prior in stated["priors"].items()}
-    return Model(**(stated | {"priors": priors}))
+    return Model(priors=priors, **{key: stated[key] for key in stated.keys() - {"priors"}})

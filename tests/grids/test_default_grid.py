@@ -81,15 +81,15 @@ def test_rebinning_keeps_the_energy():
 
 
 @pytest.fixture
-def small_grid(grid):
-    return dataclasses.replace(grid, name="small", stellar=grid.stellar[..., :10])
+def faint_grid(grid):
+    return dataclasses.replace(grid, name="faint", stellar=grid.stellar / 2)
 
 
-def test_a_saved_grid_is_read_back_whole(small_grid, tmp_path):
-    save_grid(small_grid, tmp_path / "grid.h5")
+def test_a_saved_grid_is_read_back_whole(faint_grid, tmp_path):
+    save_grid(faint_grid, tmp_path / "grid.h5")
     again = mwsed.load_grid(tmp_path / "grid.h5")
     assert (again.name, again.citations, again.hash) == (
-        *("small", small_grid.citations, small_grid.hash),
+        *("faint", faint_grid.citations, faint_grid.hash),
     )
 
 
@@ -105,3 +105,17 @@ def test_bad_grid_files_are_refused(tmp_path):
         read_grid(path)
     with pytest.raises(mwsed.MwsedError, match="no grid 'bc3'"):
         mwsed.load_grid("bc3")
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "named"),
+    [
+        ("dust_emission", lambda array: array[:, :-1], "shape"),
+        ("surviving_mass", lambda array: array[0], "shape"),
+        ("bolometric", lambda array: array * np.nan, "not finite"),
+        ("logzsol", lambda array: array[::-1], "rising"),
+    ],
+)
+def test_a_grid_that_the_kernel_would_misread_is_refused(grid, name, damage, named):
+    with pytest.raises(mwsed.MwsedError, match=f"{name} .*{named}"):
+        dataclasses.replace(grid, **{name: damage(getattr(grid, name))})
