@@ -124,8 +124,10 @@ def read_catalog(
     if isinstance(source, str | Path):
         name, table = str(source), read_cells(source, partial(may_be_id, options=options))
     else:
-        given = Table.from_pandas(source) if hasattr(source, "to_records") else source
-        name, table = "the table", Table(given, copy=False, meta={"notes": []})
+        if hasattr(source, "to_records"):  # a DataFrame, whose index may hold the ids
+            index = source.index.name
+            source = Table.from_pandas(source, index=bool(index) and index not in source)
+        name, table = "the table", Table(source, copy=False, meta={"notes": []})
     try:
         return _interpret(name, table, options, fit_redshift)
     except MwsedError as error:

@@ -30,6 +30,11 @@ class CatalogOptions:
         for name in ("instruments", "ignore", "missing"):
             if isinstance(value := getattr(self, name), str | int | float):
                 object.__setattr__(self, name, (value,))
+        if not isinstance(self.units, Mapping):
+            raise MwsedError(f"units= maps columns to units. For all, give unit={self.units!r}.")
+        if self.unit is not None:  # it may be one of astropy's
+            object.__setattr__(self, "unit", str(self.unit))
+        object.__setattr__(self, "units", {name: str(unit) for name, unit in self.units.items()})
         for unit in filter(None, (self.unit, *self.units.values())):
             flux_unit(unit)
         for instrument in self.instruments:

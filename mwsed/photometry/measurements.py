@@ -11,8 +11,7 @@ from mwsed.photometry.catalog_options import CatalogOptions
 from mwsed.photometry.cells import BLANKS, Numbers, as_numbers, as_text, is_missing_mark
 from mwsed.photometry.columns import BandColumns
 
-_FAINTEST_MAGNITUDE = 60  # 99 and its like are marks
-_LARGEST_MAGNITUDE_ERROR = 9  # so is 9.999
+_LARGEST_MAGNITUDE_ERROR = 9  # 9.999 is a mark
 _POSITIVE_MARKS = np.array([99, 99.9, 99.99, 99.999, 999, 9999, 99999], np.float32)
 _YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "u", "ul")
 _NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "=", "-99", "-99.0", *BLANKS)
@@ -108,7 +107,7 @@ def _blank_marks(value: Array, error: Array, columns: BandColumns) -> None:
     twins = np.flatnonzero((value == error) & (np.abs(value) < 1e6))
     value[twins[np.isin(value[twins].astype(np.float32), [0, *_POSITIVE_MARKS])]] = np.nan
     if columns.unit.is_magnitude:
-        value[(np.abs(value) > _FAINTEST_MAGNITUDE) | (value == 0)] = np.nan
+        value[columns.unit.is_beyond_measure(value) | (value == 0)] = np.nan
     if columns.error_unit.is_magnitude:
         error[np.abs(error) > _LARGEST_MAGNITUDE_ERROR] = np.nan
 

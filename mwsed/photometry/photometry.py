@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mwsed.arrays import Array
 from mwsed.errors import MwsedError
 from mwsed.photometry.bands import Band, as_band
+from mwsed.photometry.cells import is_missing_mark
 from mwsed.photometry.units import MAGNITUDES_PER_E_FOLD, UNIT_CHOICES, flux_unit
 
 MAX_REDSHIFT = 10.0
@@ -77,7 +78,18 @@ class Photometry:
         limits = np.zeros(len(curves), bool) if upper_limit is None else np.array(upper_limit, bool)
         _check_bands(curves, fluxes=values, errors=errors, limits=limits)
 
-        used = np.flatnonzero(~np.broadcast_to(getattr(flux, "mask", False), values.shape))
+        if of_errors.is_magnitude and limits.any():
+            raise MwsedError(
+                "An error in magnitudes says nothing of the noise under an upper limit. "
+                "Give fluxes, with the 1σ noise as the limit's error."
+            )
+        marks = is_missing_mark(values) | of_values.is_beyond_measure(values)
+        for n in np.flatnonzero(marks & np.isfinite(values)):
+            raise MwsedError(
+                f"The {values[n]:g} in {curves[n].name} marks a missing value. Leave the band out."
+            )
+
+        used = np.flatnonzero(~np.broadcast_to(np.ma.getmask(flux), values.shape))
         maggies = {n: of_values.to_maggies(values[n], curves[n]) for n in used}
         maggies_err = [of_errors.error_to_maggies(errors[n], maggies[n], curves[n]) for n in used]
         return cls(
@@ -148,7 +160,7 @@ def _unit_of(values: Any, stated: str | None) -> str | None:
 def _plain(values: Any) -> Array:
     """A float copy without unit, with NaN for what is masked."""
     try:
-        return np.where(getattr(values, "mask", False), np.nan, np.array(values, float))
+        return np.where(np.ma.getmask(values), np.nan, np.array(values, float))
     except (TypeError, ValueError) as error:
         raise MwsedError(f"The photometry is not all numbers ({error}). Mend it.") from error
 

@@ -12,6 +12,7 @@ from mwsed.photometry.bands import Band
 
 JANSKYS_PER_MAGGIE = 3631.0
 MAGNITUDES_PER_E_FOLD = 2.5 / np.log(10)
+_FAINTEST_MAGNITUDE = 60
 UNIT_CHOICES = "Jy, mJy, uJy, nJy, maggies, nanomaggies, ABmag or Vegamag"
 
 
@@ -25,6 +26,10 @@ class FluxUnit:
     @property
     def is_magnitude(self) -> bool:
         return self.kind in ("AB", "Vega")
+
+    def is_beyond_measure(self, value: Array) -> Array:
+        """Where a magnitude, such as 99, can only mark a missing value."""
+        return self.is_magnitude & (np.abs(value) > _FAINTEST_MAGNITUDE)
 
     def to_maggies(self, value: Array, band: Band) -> Array:
         if self.kind == "per frequency":

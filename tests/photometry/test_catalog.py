@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from astropy import units
 from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
@@ -137,6 +138,14 @@ def test_wise_read_as_ab_is_pointed_out(read):
     text = with_columns("W4_ABmag,W4_err", "15,0.1")
     assert "wise_w1, wise_w2, wise_w3 read as AB" in str(read(text, unit="ABmag"))
     assert "read as AB" not in str(read(text, unit="ABmag", units={"wise*": "ABmag"}))
+
+
+def test_a_data_frame_keeps_the_ids_in_its_index():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame([["M81", 0.1, *[1.0] * 6]], columns=BASE.split(",")).set_index("id")
+    assert list(read_catalog(frame, unit=units.mJy)) == ["M81"]
+    with pytest.raises(MwsedError, match="give unit='mJy'"):
+        read_catalog(frame, units="mJy")
 
 
 def test_ab_beside_vega(read):

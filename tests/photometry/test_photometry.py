@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pytest
 from astropy import units as u
+from astropy.table import MaskedColumn
+from astropy.utils.masked import Masked
 
 from mwsed import MwsedError, Photometry
 from mwsed.photometry.bands import as_band
@@ -43,8 +45,14 @@ def test_quantities_bring_their_own_units():
     assert given.distance_mpc == 2000
 
 
-def test_masked_band_is_left_out():
-    given = galaxy(np.ma.array([1, 2, 3], mask=[0, 1, 0]))
+def test_a_pandas_series_is_a_list_of_numbers():
+    series = pytest.importorskip("pandas").Series([1, 2, 3])
+    np.testing.assert_array_equal(galaxy(series).maggies, galaxy([1, 2, 3]).maggies)
+
+
+@pytest.mark.parametrize("masked", [np.ma.array, MaskedColumn, Masked])
+def test_masked_band_is_left_out(masked):
+    given = galaxy(masked([1, -99, 3], mask=[0, 1, 0]))
     assert [band.name for band in given.bands] == ["sdss_g0", "twomass_Ks"]
 
 
@@ -60,6 +68,9 @@ def test_masked_band_is_left_out():
         ({"bands": ["sdss_g0", "sdss_r0", "SDSS_g"]}, "2 times"),
         ({"flux": [1, 2]}, "3 bands"),
         ({"flux": [1, np.nan, 3]}, "sdss_r0 is not a finite"),
+        ({"flux": [1, -99, 3]}, "-99 in sdss_r0 marks a missing value"),
+        ({"flux": [18, 99, 17], "unit": "ABmag"}, "99 in sdss_r0 marks a missing value"),
+        ({"unit": "ABmag", "upper_limit": [1, 0, 0]}, "noise under an upper limit"),
         ({"error": [0.1, 0, 0.1]}, "sdss_r0 is not positive"),
         ({"redshift": 0}, "distance_mpc"),
         ({"redshift": -0.001}, "distance_mpc"),
