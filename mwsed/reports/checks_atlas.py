@@ -8,6 +8,7 @@ from mwsed.batch.folder import REPORT_NAME
 from mwsed.reports import checks_atlas_figures as figures
 from mwsed.reports.checks_galaxy import galaxy_link, write_galaxy_page
 from mwsed.reports.page import write_page
+from mwsed.reports.style import default_style
 from mwsed.validation.atlas import AtlasValidation
 from mwsed.validation.checks import CHECKS, SAMPLES
 from mwsed.validation.scores import halpha_by_threshold
@@ -17,6 +18,7 @@ OTHERS = ("log_balmer_decrement", "dn4000", "logzsol", "hdelta_absorption", "hde
 COMPARED = ("log_halpha", "log_hbeta", "log_balmer_decrement", "dn4000")
 
 
+@default_style
 def write_atlas_report(validation: AtlasValidation) -> Path:
     """Write report.html, and a page for each galaxy under galaxies/."""
     galaxies = validation.galaxies

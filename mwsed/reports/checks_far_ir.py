@@ -12,7 +12,7 @@ from mwsed.model.parameters import describe
 from mwsed.photometry.bands import as_band
 from mwsed.reports.checks_plots import one_to_one, panel_grid, percentiles, points
 from mwsed.reports.page import write_page
-from mwsed.reports.style import BLUE, GREY, ORANGE, RED, log_axis, new_figure
+from mwsed.reports.style import BLUE, GREY, ORANGE, RED, default_style, log_axis, new_figure
 from mwsed.validation import far_ir
 from mwsed.validation.far_ir import COMPARED, FITS, REFERENCE, WITHOUT_HERSCHEL, FarIrValidation
 
@@ -20,6 +20,7 @@ COLOURS = dict(zip(FITS, (RED, ORANGE, BLUE), strict=True))
 IN_THE_PAPER = {"wide": "about −0.15", "narrow": "largely gone"}
 
 
+@default_style
 def write_far_ir_report(validation: FarIrValidation) -> Path:
     return write_page(
         "checks_far_ir.html",

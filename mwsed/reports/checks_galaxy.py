@@ -9,7 +9,7 @@ from mwsed.batch.folder import file_stem
 from mwsed.inference.result import Result
 from mwsed.reports.checks_svg import Panel, Scale
 from mwsed.reports.page import write_page
-from mwsed.reports.style import BLUE, GREEN, INK, RED
+from mwsed.reports.style import BLUE, GREEN, INK, RED, default_style
 from mwsed.validation.atlas import AtlasValidation
 from mwsed.validation.atlas_galaxy import CheckedGalaxy
 from mwsed.validation.checks import CHECKS
@@ -24,6 +24,7 @@ def galaxy_link(id: str) -> str:
     return f"{GALAXIES_FOLDER}/{file_stem(id)}.html"
 
 
+@default_style
 def write_galaxy_page(validation: AtlasValidation, index: int) -> Path:
     checked = validation.galaxies[index]
     found = checked.measurements

@@ -11,7 +11,7 @@ from mwsed.grids.select import load_grid
 from mwsed.model.parameters import describe
 from mwsed.reports.checks_plots import one_to_one, panel_grid, percentiles, points, title
 from mwsed.reports.page import write_page
-from mwsed.reports.style import BLUE, GREY, RED
+from mwsed.reports.style import BLUE, GREY, RED, default_style
 from mwsed.validation.mocks import TOLERANCE, MockValidation
 
 RANK_BINS = 10
@@ -25,6 +25,7 @@ IN_THE_PAPER = {
 }
 
 
+@default_style
 def write_mocks_report(validation: MockValidation) -> Path:
     return write_page(
         "checks_mocks.html",

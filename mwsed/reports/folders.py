@@ -8,7 +8,7 @@ from mwsed.batch.executors import completed
 from mwsed.batch.folder import REPORT_NAME, SUMMARY_NAME, page_path
 from mwsed.batch.journal import JOURNAL_NAME, open_journal
 from mwsed.batch.progress import progress_bar
-from mwsed.batch.run import load_galaxy
+from mwsed.batch.run import Run, load_galaxy
 from mwsed.errors import MwsedError
 from mwsed.inference.result import Result
 from mwsed.inference.result_file import load
@@ -23,12 +23,14 @@ _PAGES_WORTH_WORKERS = 12  # fewer are drawn before a worker has started
 
 
 def write_report(
-    source: str | Path | Result | MilkyWayFit | Prediction, out: str | Path | None = None
+    source: str | Path | Run | Result | MilkyWayFit | Prediction, out: str | Path | None = None
 ) -> Path:
     """Write the page of an output folder, a result file, or what a fit or prediction returned.
 
     `out` is the folder for the page. On disk, it defaults to the source's own.
     """
+    if isinstance(source, Run):
+        source = source.folder
     if isinstance(source, str | Path):
         return _write_from_disk(Path(source), None if out is None else Path(out))
     if out is None:

@@ -181,3 +181,8 @@ def test_atlas_names_and_far_infrared(data_folder, tmp_path):
     without = fit_atlas("NGC 628", out=tmp_path / "b", far_ir=False, **options).summary()
     assert both["id"].tolist() == ["NGC 0628"]
     assert both["n_bands"][0] - without["n_bands"][0] == 6
+
+
+def test_a_run_can_be_given_to_write_report(catalog, quick, tmp_path):
+    run = mwsed.fit_catalog(catalog, tmp_path, ids=["g0"], keep_samples=False, **quick)
+    assert "g0" in mwsed.write_report(run).read_text("utf-8")
