@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from astropy.io import fits
 from astropy.io.fits.verify import VerifyWarning
 
 from mwsed.arrays import Array
-from mwsed.datasets.fetch import fetch
+from mwsed.datasets.conventions import SPEED_OF_LIGHT_KM_S
+from mwsed.datasets.fetch import Locate, fetch
 from mwsed.errors import MwsedError, did_you_mean
 from mwsed.photometry.photometry import Photometry
 from mwsed.photometry.units import JANSKYS_PER_MAGGIE, MAGNITUDES_PER_E_FOLD
@@ -57,10 +57,7 @@ MIPS_24_CORRECTION = -0.03542
 CORRUPT_EXTINCTION = ("UGCA 166", "UGCA 219", "UM 461", "UGC 06850", "Mrk 0930")
 # A/E(B−V): the medians over table 4.
 EXTINCTION_PER_REDDENING = {"twomass_J": 0.80, "twomass_H": 0.55, "twomass_Ks": 0.37}
-SPEED_OF_LIGHT_KM_S = 299_792.458
 SPECTRUM_SOURCES = {"optical": 1, "akari": 2, "irs": 3}  # the other rows (0) are a model
-
-Locate = Callable[[str], Path]
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from mwsed.arrays import Array
 from mwsed.photometry.units import MAGNITUDES_PER_E_FOLD
 
 H0 = 70.0  # km/s/Mpc
+SPEED_OF_LIGHT_KM_S = 299_792.458
 # Mass for the same light, relative to Salpeter's (Madau & Dickinson 2014).
 IMF_MASSES = {"kroupa": 0.66, "chabrier": 0.61, "salpeter": 1.0}
 

@@ -1,14 +1,19 @@
 """DustPedia: 875 nearby galaxies from the UV to the far IR (Clark et al. 2018)."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from astropy.table import Table, join
 
 from mwsed.arrays import Array
-from mwsed.datasets.conventions import H0, as_magnitudes, convert_properties, magnitude_shift
-from mwsed.datasets.fetch import fetch
+from mwsed.datasets.conventions import (
+    H0,
+    SPEED_OF_LIGHT_KM_S,
+    as_magnitudes,
+    convert_properties,
+    magnitude_shift,
+)
+from mwsed.datasets.fetch import Locate, fetch
 from mwsed.photometry.band_names import sedpy_name
 from mwsed.photometry.photometry import Photometry
 from mwsed.photometry.units import JANSKYS_PER_MAGGIE
@@ -22,9 +27,6 @@ MASS_SCALE_NOTE = (
 )
 CATALOG_H0 = 73.24
 MAJOR_FLAGS = "CAN"  # contamination, artefact, no coverage; in lower case they are minor
-_LIGHT_SPEED = 299792.458  # km/s
-
-Locate = Callable[[str], Path]
 
 
 def read_dustpedia(locate: Locate = fetch) -> Table:
@@ -45,7 +47,7 @@ def read_dustpedia(locate: Locate = fetch) -> Table:
     raw = join(join(fluxes, leda, keys="name"), cigale, keys="name", join_type="left")
 
     table = Table({"id": raw["name"]}, meta={"bands": []})
-    table["redshift"] = _floats(raw["hyperleda_v_helio"]) / _LIGHT_SPEED
+    table["redshift"] = _floats(raw["hyperleda_v_helio"]) / SPEED_OF_LIGHT_KM_S
     table["distance_mpc"] = _floats(raw["dist_best"])
     table["axis_ratio"] = axis_ratio(_floats(raw["incl"]), _floats(raw["t"]))
     for name, value, value_err in (

@@ -1,6 +1,7 @@
 """Public data sets, pinned by address and hash, and downloaded on first use (docs/data.md)."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ DESCRIPTIONS = {
     "openngc": "Axis ratios (OpenNGC)",
     "nenkova2008": "AGN torus templates (Nenkova et al. 2008)",
 }
+
+Locate = Callable[[str], Path]  # `fetch`, or another way to find a data set's file
 
 
 class PinnedFile(NamedTuple):

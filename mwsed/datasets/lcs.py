@@ -1,14 +1,11 @@
 """The Local Cluster Survey's 1,334 galaxies with GSWLC-2 and Simard et al. (2011) properties."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 import numpy as np
 from astropy.io import fits
 from astropy.table import Table
 
 from mwsed.datasets.conventions import H0, as_magnitudes, convert_properties, magnitude_shift
-from mwsed.datasets.fetch import fetch
+from mwsed.datasets.fetch import Locate, fetch
 from mwsed.photometry.cells import is_missing_mark
 
 CREDIT = "the Local Cluster Survey (R. Finn), GSWLC-2, Simard et al. (2011), the NASA-Sloan Atlas"
@@ -27,7 +24,7 @@ COLUMNS = {
 }
 
 
-def lcs_training_table(locate: Callable[[str], Path] = fetch) -> Table:
+def lcs_training_table(locate: Locate = fetch) -> Table:
     raw = fits.getdata(locate("lcs/lcs_gswlc_simard.fits"), ext=1)
     table = Table({"id": raw["NSAID"].astype(str)})
     for name, column in COLUMNS.items():

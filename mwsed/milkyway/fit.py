@@ -197,7 +197,7 @@ def check_room_for_prediction(folder: Path, training: TrainingSet, method: str, 
     if Prediction.is_in(folder):
         old = Prediction.load(folder)
         made_from = (old.n_galaxies, old.features, old.method, old.seed)
-        if made_from == (len(training), training.feature_names, method, seed):
+        if made_from == (training.n_usable, training.feature_names, method, seed):
             return
     raise MwsedError(f"{folder} holds another {SED_NAME}. {_REMEDY}")
 

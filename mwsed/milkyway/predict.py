@@ -94,7 +94,7 @@ def predict_sed(
         credit=training.credit,
         method=method,
         seed=seed,
-        n_galaxies=len(training),
+        n_galaxies=training.n_usable,
         features=training.feature_names,
         notes=training.notes + _notes(training, missing),
         quantities=hstack(
@@ -235,7 +235,7 @@ def _missing_values(training: TrainingSet, target: Target) -> Table:
 
 def _notes(training: TrainingSet, missing: Table) -> tuple[str, ...]:
     notes = []
-    if lacking := np.sum(np.isnan(training.measured(Quantity(training.reference))[0])):
+    if lacking := len(training) - training.n_usable:
         notes.append(
             f"{lacking} galaxies lack {SHORT_NAMES[training.reference]}, the band to which the "
             "colours refer, and are left out."

@@ -123,6 +123,11 @@ class TrainingSet:
         return min(self.sed_bands, key=lambda b: abs(order.index(b) - order.index(REFERENCE_BAND)))
 
     @property
+    def n_usable(self) -> int:
+        """The galaxies that have the reference band; the others give no colour."""
+        return int(np.isfinite(self.abs_mag[:, self.bands.index(self.reference)]).sum())
+
+    @property
     def sed_quantities(self) -> tuple[Quantity, ...]:
         """What is regressed for each band of the SED: M_r, and colours for the rest (§4.2.1)."""
         return tuple(

@@ -26,8 +26,7 @@ from mwsed.photometry.band_names import squeeze
 from mwsed.photometry.bands import as_band
 from mwsed.photometry.cells import as_numbers, as_text, is_missing_mark
 from mwsed.photometry.column_names import parse_name
-from mwsed.photometry.columns import column_unit as column_unit
-from mwsed.photometry.columns import listed
+from mwsed.photometry.columns import column_unit, listed
 from mwsed.photometry.tables import read_table
 from mwsed.photometry.units import FluxUnit, flux_unit
 

@@ -8,7 +8,7 @@ import numpy as np
 from astropy import units
 
 from mwsed.arrays import Array
-from mwsed.datasets.brown import SPEED_OF_LIGHT_KM_S, AtlasGalaxy, ObservedSpectrum
+from mwsed.datasets.brown import AtlasGalaxy, ObservedSpectrum
 from mwsed.grids.grid import Grid
 from mwsed.grids.spectral import SOLAR_LUMINOSITY
 from mwsed.inference.result import Result
@@ -18,7 +18,7 @@ from mwsed.validation.checks import CHECKS, PERCENTILES, PROPERTIES
 from mwsed.validation.lines import HALPHA, MIN_RESOLUTION
 from mwsed.validation.measure import Measurements, away_from_emission, measure_spectrum
 from mwsed.validation.posterior_spectra import posterior_spectra
-from mwsed.validation.spectrum import RestSpectrum
+from mwsed.validation.spectrum import SPEED_OF_LIGHT, RestSpectrum
 
 CM_PER_MPC = units.Mpc.to("cm")
 NOT_MEASURED = (np.nan, np.nan)
@@ -112,6 +112,6 @@ def _luminosity(galaxy: AtlasGalaxy, spectrum: ObservedSpectrum, in_air: bool) -
     return RestSpectrum.from_observed(
         spectrum.observed_wavelength,
         spectrum.flux * sphere / SOLAR_LUMINOSITY,
-        redshift=galaxy.cz / SPEED_OF_LIGHT_KM_S,
+        redshift=galaxy.cz / SPEED_OF_LIGHT,
         in_air=in_air,
     )

@@ -48,7 +48,9 @@ def test_dustpedias_mass_scale_error_is_its_offset_from_gswlc():
 def test_the_milky_way_is_within_two_sigma_of_the_published(catalog, n_bands):
     # Without the allowance for the mass scale, which would only make it easier.
     training = replace(load_training(catalog), mass_scale_err=0.0)
-    sed, published = predict_sed(training).sed, published_sed()
+    prediction, published = predict_sed(training), published_sed()
+    assert prediction.n_galaxies == prediction.missing["used"].max()
+    sed = prediction.sed
     assert sed.bands == published.bands[:n_bands]
     (ours, our_err), (theirs, their_err) = (
         np.where(x.color_err > 0, [x.color, x.color_err], [x.abs_mag, x.abs_mag_err])[:, :n_bands]
