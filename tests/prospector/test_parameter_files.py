@@ -131,3 +131,10 @@ def test_the_default_run_goes_on_until_it_agrees_with_mwsed(tmp_path, monkeypatc
         low, _, high = expected = ours.percentiles(name)
         chain = results["chain"][..., results["theta_labels"].index(name)]
         assert np.percentile(chain, [16, 50, 84]) == pytest.approx(expected, abs=(high - low) / 8)
+
+
+def test_powell_may_step_a_rounding_error_past_a_bound():
+    obs, model, sps, noise = milky_way.build_all()
+    theta = model.theta.copy()
+    theta[model.theta_index["sfr_fraction_5"]] = -2e-13
+    assert np.isfinite(lnprobfn(theta, model, obs, sps, noise))
