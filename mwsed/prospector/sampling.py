@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from emcee import EnsembleSampler
+from emcee.moves import DEMove
 from prospect.likelihood import lnlike_phot
 
 from mwsed.arrays import Array
@@ -13,8 +15,8 @@ from mwsed.prospector.model import ProspectorModel
 from mwsed.prospector.noise import PhotometryNoise
 from mwsed.prospector.source import GridSource
 
-# Prospector's stretch move takes 500 steps or more to forget a position.
-FIRST_STEPS, MOST_STEPS = 16_384, 131_072
+FIRST_STEPS, MOST_STEPS = 4096, 131_072
+JUMP_SIZES = (0.05, 0.15, 0.4)  # of the gap between two walkers; the small fit in a prior's corners
 JUDGED_STEPS = 256  # of each walker, evenly spaced
 STORED_STEPS = 4096  # at most, of a run whose length the user did not choose
 GROWTH = (1.15, 1.5)  # of the length, at least and at most, when the chain is too short
@@ -55,10 +57,20 @@ def diagnose_chain(sampler: Any, names: Iterable[str]) -> Diagnostics:
     return diagnose(tuple(names), sampler.get_chain()[steps].T[:, None])
 
 
-def run_until_converged(sampler: Any, names: Iterable[str]) -> None:
+def run_until_converged(started: EnsembleSampler, names: Iterable[str]) -> EnsembleSampler:
+    """Go on from Prospector's walkers with differential evolution, which mixes twice as fast."""
+    sampler = EnsembleSampler(
+        started.nwalkers,
+        started.ndim,
+        started.log_prob_fn,
+        pool=started.pool,
+        moves=[DEMove(gamma0=size) for size in JUMP_SIZES],
+    )
+    sampler.run_mcmc(started.get_last_sample(), started.iteration)
     while (found := diagnose_chain(sampler, names)).faults and sampler.iteration < MOST_STEPS:
         length = min(math.ceil(sampler.iteration * np.clip(found.shortfall, *GROWTH)), MOST_STEPS)
-        sampler.run_mcmc(sampler.get_last_sample(), length - sampler.iteration)
+        sampler.run_mcmc(None, length - sampler.iteration)
+    return sampler
 
 
 class ThinnedRun(NamedTuple):

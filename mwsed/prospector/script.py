@@ -113,7 +113,7 @@ def _fit(built: tuple[Any, ...], run_params: dict[str, Any]) -> dict[str, Any]:
         pool = BatchPool(built) if BatchPool.suits(built) else None
         sampler, _ = fit_model(*built, **{"pool": pool} | options)["sampling"]
         if run_params["niter"] is None:
-            run_until_converged(sampler, built[1].theta_labels())
+            sampler = run_until_converged(sampler, built[1].theta_labels())
         _print_verdict(sampler, built[1].theta_labels())
         stored = sampler if run_params["niter"] else ThinnedRun.of(sampler)
         output["sampling"] = (stored, time.monotonic() - start)
