@@ -77,6 +77,7 @@ def likelihood() -> None:
     cases = [batched(list(UV_TO_MID_IR), 0.01, grid) for grid in ("bc03", "fsps")]
     cases += [batched(spread_bands(n), z, "bc03") for n, z in ((5, 0), (60, 0), (60, 6))]
     cases += [(f"lnprobfn, {g}", seconds_each(mwsed_call(grid=g), 200)) for g in ("bc03", "fsps")]
+    cases += [("lnprobfn, alpha-plus", seconds_each(mwsed_call("alpha-plus"), 200))]
     print_table(
         ("likelihood", "µs", "times faster"),
         ((name, f"{s * 1e6:.2f}", f"{prospector_call() / s:,.0f}") for name, s in cases),

@@ -21,8 +21,7 @@ _ARITHMETIC: dict[str, Any] = {"fastmath": {"contract", "arcp", "nsz"}, "error_m
 
 @cache
 def code_cache() -> Path:
-    """Named for all the source that compiled code draws on, since
-    numba notices no change in a callee's file."""
+    """Named for the source of model and inference: numba notices no change in a callee's file."""
     package = Path(__file__).parent
     digest = hashlib.sha256(f"{package}{numba.__version__}".encode())
     for path in sorted(

@@ -46,7 +46,7 @@ def anneal(move: MixtureMove, scores: Array) -> Array:
         step, weights = cooling_step(log_weight, 1 - beta)
         beta += step
         grown = split_heaviest(move.mixture, components)
-        move.mixture = refit(grown, scores, component_densities(grown, scores)[0], weights)
+        move.mixture = refit(scores, component_densities(grown, scores)[0], weights)
         survivors = resample(weights, count, move.rng)
         scores, log_weight = scores[survivors], log_weight[survivors]
         move.advance(scores, log_weight, STEPS_PER_STAGE, beta)

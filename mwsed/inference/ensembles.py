@@ -9,7 +9,7 @@ from mwsed.arrays import Array
 from mwsed.inference.annealing import anneal
 from mwsed.inference.chains import Chains
 from mwsed.inference.convergence import Diagnostics, diagnose
-from mwsed.inference.mixture import Mixture, cover, merge, prior_mixture
+from mwsed.inference.mixture import cover, prior_mixture
 from mwsed.inference.moves import MixtureMove
 from mwsed.inference.posterior import Posterior, log_normal
 from mwsed.inference.powell import climb_from_best
@@ -21,9 +21,8 @@ WALKERS = 128
 KEPT_STEPS = 16  # of each walker, evenly spaced along its run
 SUBSTEPS = 8  # proposals in each of emcee's steps
 BURN_IN_ROUNDS, SNAPSHOTS, SNAPSHOT_SPACING = 3, 4, 3
-COMPONENTS, MOST_COMPONENTS = 8, 48
-EARLY_JUMP_SHARE, JUMP_SHARE = 0.3, 0.7  # fewer jumps while the mixture rests on few points
-FIRST_LENGTH = 32  # steps
+COMPONENTS, MORE_COMPONENTS, MOST_COMPONENTS = 6, 5, 48
+FIRST_LENGTH = 24  # steps
 GROWTH = 1.4  # of the length, after each run that was too short
 WORTH_RELEARNING = 1.3  # a run more than this many times too short is not worth extending
 MAX_EVALUATIONS = 6e6
@@ -34,11 +33,10 @@ class Ensemble:
 
     def __init__(self, posterior: Posterior, rng: np.random.Generator, breadth: int) -> None:
         self.posterior, size = posterior, posterior.dimensions
-        self.move = MixtureMove(posterior.log_weight, prior_mixture(size), rng, EARLY_JUMP_SHARE)
+        self.move = MixtureMove(posterior.log_weight, prior_mixture(size), rng)
         scores = anneal(self.move, rng.standard_normal((PARTICLES * breadth, size)))
         self.optima = climb_from_best(posterior, scores, self.move.mixture)
-        scores = np.concatenate([self.optima, rng.permutation(scores)[len(self.optima) :]])
-        self.move.jump_share = JUMP_SHARE
+        scores = np.concatenate([rng.permutation(scores)[len(self.optima) :], self.optima])
         self._burn_in(scores, min(COMPONENTS * breadth, MOST_COMPONENTS))
         self.sampler = EnsembleSampler(
             WALKERS, size, posterior.log_density, moves=self.move, vectorize=True
@@ -46,18 +44,25 @@ class Ensemble:
         self.state = State(scores[:WALKERS], posterior.log_density(scores[:WALKERS]))
 
     def _burn_in(self, scores: Array, components: int) -> None:
+        """Move all, and learn from those that will not be walkers.
+
+        A mixture fitted to a walker in a thin tail would pull it out faster than it sends one in.
+        """
         log_weight, points, log_density = self.posterior.log_weight(scores), [], []
-        for _ in range(BURN_IN_ROUNDS):
+        for rounds_left in reversed(range(BURN_IN_ROUNDS)):
             for _ in range(SNAPSHOTS):
                 self.move.advance(scores, log_weight, SNAPSHOT_SPACING)
-                points.append(scores.copy())
-                log_density.append(log_weight + log_normal(scores))
-            recent = (np.concatenate(trace[-2 * SNAPSHOTS :]) for trace in (points, log_density))
-            self.move.mixture = cover(self.move.mixture, *recent, components)
+                points.append(scores[WALKERS:].copy())
+                log_density.append((log_weight + log_normal(scores))[WALKERS:])
+            recent, density = (np.concatenate(t[-2 * SNAPSHOTS :]) for t in (points, log_density))
+            if rounds_left:
+                self.move.mixture = cover(self.move.mixture, recent, density, components)
+            else:  # only now are there enough distinct points for a shear
+                self.move.learn(recent, density, components)
 
-    def restart(self, mixture: Mixture, steps: int) -> None:
-        """Settle in with this mixture, then freeze the move and forget the run so far."""
-        self.move.mixture, self.move.tuning = mixture, True
+    def restart(self, steps: int) -> None:
+        """Settle in and tune the move, then freeze it and forget the run so far."""
+        self.move.tuning = True
         self.extend(steps)
         self.move.tuning = False
         self.sampler.reset()
@@ -79,16 +84,17 @@ def _diagnose(ensembles: list[Ensemble], steps: int) -> tuple[Array, Diagnostics
 
 
 def _relearn(ensembles: list[Ensemble]) -> None:
-    """Each ensemble learns from all, so that a mode which one has found is offered to the rest."""
+    """Learn from all ensembles, so that a mode which one has found is offered to the rest."""
     length = ensembles[0].sampler.iteration
     traces = [ensemble.thinned(min(length, 2 * KEPT_STEPS)) for ensemble in ensembles]
     points, log_density = (np.concatenate(part) for part in zip(*traces, strict=True))
     points = points.reshape(-1, points.shape[-1])
-    mixtures = list({id(e.move.mixture): e.move.mixture for e in ensembles}.values())
-    components = min(len(mixtures[0].weights) + COMPONENTS, MOST_COMPONENTS)
-    mixture = cover(merge(mixtures, MOST_COMPONENTS), points, log_density.ravel(), components)
+    shared = ensembles[0].move
+    components = min(len(shared.mixture.weights) + MORE_COMPONENTS, MOST_COMPONENTS)
+    shared.learn(points, log_density.ravel(), components)
     for ensemble in ensembles:
-        ensemble.restart(mixture, length // 8)
+        ensemble.move.mixture, ensemble.move.shear = shared.mixture, shared.shear
+        ensemble.restart(length // 8)
 
 
 def sample_with_emcee(posterior: Posterior, rng: np.random.Generator, effort: float) -> Chains:
@@ -98,7 +104,7 @@ def sample_with_emcee(posterior: Posterior, rng: np.random.Generator, effort: fl
     kept = KEPT_STEPS * min(math.ceil(effort), 8)
     for ensemble in ensembles:
         ensemble.move.substeps = SUBSTEPS * math.ceil(effort / 8)
-        ensemble.restart(ensemble.move.mixture, 2)
+        ensemble.restart(2)
     cost = ENSEMBLES * WALKERS * ensembles[0].move.substeps  # likelihoods in a step
     steps = max(kept, round(FIRST_LENGTH * effort * SUBSTEPS / ensembles[0].move.substeps))
     while True:

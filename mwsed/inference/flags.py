@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from mwsed.inference.result import Result
+from mwsed.photometry.photometry import NEARBY_REDSHIFT
 
 POOR_FIT_CHANCE = 1e-3
 EDGE_WIDTH = 0.03  # of the prior's range, on each side
@@ -17,6 +18,10 @@ def fit_flags(result: Result) -> list[str]:
     bands = np.sum(~result.photometry.upper_limit | (result.residuals < IDLE_LIMIT))
     if chdtrc(bands, result.chi2) < POOR_FIT_CHANCE:
         flags.append(f"poor fit: chi2 is {result.chi2:.0f} for {bands} bands")
+    data = result.photometry
+    placed_by_redshift = data.distance_mpc is None and "redshift" not in model.free
+    if placed_by_redshift and (data.redshift or 0) < NEARBY_REDSHIFT:
+        flags.append("so low a redshift is a poor distance: give distance_mpc")
     if "log_mass" in model.free:
         low, high = np.interp(
             [EDGE_WIDTH, 1 - EDGE_WIDTH], [0, 1], model.priors["log_mass"].support

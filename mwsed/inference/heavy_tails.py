@@ -27,7 +27,7 @@ class AxisWeights(NamedTuple):
 NO_WEIGHTS = AxisWeights(np.empty(0, np.int64), np.empty((0, len(SCORES))))
 
 
-def straighten(prior: JointPrior) -> tuple[PriorTables, AxisWeights]:
+def linear_axes(prior: JointPrior) -> tuple[PriorTables, AxisWeights]:
     heavy = {
         axis: part
         for axis, part in enumerate(prior.free.values())

@@ -15,7 +15,7 @@ LEAST_DEGREES_OF_FREEDOM = 7
 COVER_STEPS = 3
 FAVOUR = 0.4  # the power of posterior / mixture that weights a point; more makes the fit swing
 INDEPENDENT_SHARE = 0.3  # of the points, roughly
-SHRINKAGE = 3.0  # points' worth of the pooled covariance in each component's
+SHRINKAGE = 20.0  # points' worth of the pooled covariance in each component's
 
 
 class Mixture(NamedTuple):
@@ -110,8 +110,9 @@ def from_memberships(points: Array, memberships: Array) -> Mixture:
     return make_mixture(counts, means + origin, covariances)
 
 
-def refit(mixture: Mixture, points: Array, densities: Array, weights: Array) -> Mixture:
-    """One step of expectation–maximisation towards weighted points [n, d]."""
+def refit(points: Array, densities: Array, weights: Array) -> Mixture:
+    """One step of expectation–maximisation towards weighted points [n, d], from each
+    component's `densities` [K, n] there."""
     densities = densities + 1e-300
     return from_memberships(points, densities * (weights / densities.sum(axis=0)))
 
@@ -123,17 +124,8 @@ def cover(mixture: Mixture, points: Array, log_density: Array, components: int) 
         densities = component_densities(mixture, points)[0]
         missed = log_density - np.log(densities.sum(axis=0) + 1e-300)
         weights = np.exp(FAVOUR * np.clip(missed - np.median(missed), -5, 5))
-        mixture = refit(mixture, points, densities, weights)
+        mixture = refit(points, densities, weights)
     return mixture
-
-
-def merge(mixtures: list[Mixture], most: int) -> Mixture:
-    """All their components, or the heaviest `most`."""
-    weights, means, roots = (
-        np.concatenate(part) for part in zip(*(m[:3] for m in mixtures), strict=True)
-    )
-    kept = np.argsort(-weights)[:most]
-    return make_mixture(weights[kept], means[kept], roots[kept] @ roots[kept].transpose(0, 2, 1))
 
 
 def split_heaviest(mixture: Mixture, components: int) -> Mixture:

@@ -16,16 +16,21 @@ from emcee.moves import Move
 
 from mwsed.arrays import Array
 from mwsed.compiled import compiled, inlined
-from mwsed.inference.mixture import Mixture, component_densities
+from mwsed.inference.mixture import Mixture, component_densities, cover, refit
 from mwsed.inference.posterior import log_normal
+from mwsed.inference.shear import Shear, bend_back, learn_shear, straighten
 
 LogWeight = Callable[[Array], Array]  # ln(posterior / standard normal) of scores [n, d]
 
+# More jumps or longer slides would pass the tests of convergence sooner, but only short slides
+# reach the bent tails that the mixture lacks. Without them intervals come out up to 20% narrow.
+JUMP_SHARE, LONGEST_SLIDE = 0.25, 0.45
 SLIDE_ACCEPTANCE = 0.3  # what tuning aims for
 
 
 class Walkers(NamedTuple):
     scores: Array  # [n, d]
+    points: Array  # [n, d]: the scores after the shear, where the mixture lives
     log_weight: Array  # [n]
     densities: Array  # [K, n], of the mixture's components
     distances: Array  # [K, n]
@@ -49,7 +54,7 @@ def propose(
 ) -> Array:
     """`noise`: normals [n, d], uniforms [2, n] and χ² draws [n]."""
     normals, uniforms, chi_squares = noise
-    proposals = np.empty(walkers.scores.shape)
+    proposals = np.empty_like(walkers.points)
     for walker in range(len(proposals)):
         # A t distribution is a Gaussian of random scale; draw the scale, then step within it.
         if jumps:
@@ -57,14 +62,14 @@ def propose(
             size, spread = 1.0, mixture.dof
         else:
             k = pick(walkers.densities[:, walker], uniforms[0, walker])
-            size = min(step * (0.4 + 1.2 * uniforms[1, walker]), 1.0)
+            size = step * (0.4 + 1.2 * uniforms[1, walker])
             spread = mixture.dof + walkers.distances[k, walker]
         memory, scale = math.sqrt(1 - size * size), size * math.sqrt(spread / chi_squares[walker])
         for row in range(proposals.shape[1]):
             kick = 0.0
             for column in range(row + 1):
                 kick += mixture.roots[k, row, column] * normals[walker, column]
-            offset = walkers.scores[walker, row] - mixture.means[k, row]
+            offset = walkers.points[walker, row] - mixture.means[k, row]
             proposals[walker, row] = mixture.means[k, row] + memory * offset + scale * kick
     return proposals
 
@@ -86,6 +91,7 @@ def accept(walkers: Walkers, proposed: Walkers, beta: float, log_uniforms: Array
             walkers.log_weight[walker] = proposed.log_weight[walker]
             for d in range(walkers.scores.shape[1]):
                 walkers.scores[walker, d] = proposed.scores[walker, d]
+                walkers.points[walker, d] = proposed.points[walker, d]
             for k in range(len(walkers.densities)):
                 walkers.densities[k, walker] = proposed.densities[k, walker]
                 walkers.distances[k, walker] = proposed.distances[k, walker]
@@ -95,30 +101,40 @@ def accept(walkers: Walkers, proposed: Walkers, beta: float, log_uniforms: Array
 class MixtureMove(Move):
     """An emcee move that takes `substeps` jumps and slides with every walker."""
 
-    def __init__(
-        self, log_weight: LogWeight, mixture: Mixture, rng: np.random.Generator, jump_share: float
-    ) -> None:
+    def __init__(self, log_weight: LogWeight, mixture: Mixture, rng: np.random.Generator) -> None:
         self.log_weight, self.mixture, self.rng = log_weight, mixture, rng
-        self.jump_share = jump_share
+        self.shear: Shear | None = None
         self.substeps = 1
-        self.step = 0.7
+        self.step = LONGEST_SLIDE
         self.tuning = True  # off for the samples that are kept
 
     def advance(self, scores: Array, log_weight: Array, steps: int, beta: float = 1.0) -> None:
         """Move `scores` and `log_weight` in place."""
         mixture, rng, count = self.mixture, self.rng, len(scores)
-        walkers = Walkers(scores, log_weight, *component_densities(mixture, scores))
+        points = straighten(self.shear, scores)
+        walkers = Walkers(scores, points, log_weight, *component_densities(mixture, points))
         all_normals = rng.standard_normal((steps, *scores.shape), np.float32)
         all_uniforms = rng.random((steps, 2, count))
         thresholds = -rng.standard_exponential((steps, count))
-        for step, jumps in enumerate((rng.random(steps) < self.jump_share).tolist()):
+        for step, jumps in enumerate((rng.random(steps) < JUMP_SHARE).tolist()):
             chi_squares = rng.chisquare(mixture.dof if jumps else 2 * mixture.power, count)
             noise = (all_normals[step], all_uniforms[step], chi_squares)
             points = propose(mixture, walkers, self.step, noise, jumps)
-            there = Walkers(points, self.log_weight(points), *component_densities(mixture, points))
+            proposed = bend_back(self.shear, points)
+            there = Walkers(
+                proposed, points, self.log_weight(proposed), *component_densities(mixture, points)
+            )
             rate = accept(walkers, there, beta, thresholds[step]) / count
             if self.tuning and not jumps:
-                self.step = min(self.step * math.exp(rate - SLIDE_ACCEPTANCE), 1.5)
+                self.step = min(self.step * math.exp(rate - SLIDE_ACCEPTANCE), LONGEST_SLIDE)
+
+    def learn(self, scores: Array, log_density: Array, components: int) -> None:
+        """Fit a new shear, and the mixture to go with it, to samples of the posterior."""
+        densities = component_densities(self.mixture, straighten(self.shear, scores))[0]
+        self.shear = learn_shear(scores)
+        points = straighten(self.shear, scores)
+        carried_over = refit(points, densities, np.ones(len(points)))
+        self.mixture = cover(carried_over, points, log_density, components)
 
     def propose(self, model: Any, state: State) -> tuple[State, Array]:
         scores = state.coords.copy()

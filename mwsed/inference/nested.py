@@ -38,7 +38,7 @@ class BatchWalk(InternalSampler):
         self.log_likelihood = options["log_likelihood"]
         self.bound = -np.inf
         mixture = prior_mixture(options["ndim"])
-        self.move = MixtureMove(self._inside, mixture, options["rng"], jump_share=0.3)
+        self.move = MixtureMove(self._inside, mixture, options["rng"])
 
     def _inside(self, scores: Array) -> Array:
         inside = self.log_likelihood(scores) > self.bound
@@ -53,7 +53,7 @@ class BatchWalk(InternalSampler):
         components = min(len(live) // POINTS_PER_COMPONENT, MOST_COMPONENTS)
         mixture = split_heaviest(self.move.mixture, components)
         densities = component_densities(mixture, live)[0]
-        self.move.mixture = refit(mixture, live, densities, np.ones(len(live)))
+        self.move.mixture = refit(live, densities, np.ones(len(live)))
         scores = ndtri(starts)
         steps = STEPS_PER_DIMENSION * max(scores.shape[1], 4)
         self.move.advance(scores, np.zeros(len(scores)), steps)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mwsed.arrays import Array
 from mwsed.compiled import compiled, inlined
-from mwsed.inference.heavy_tails import NO_WEIGHTS, AxisWeights, axis_log_weight, straighten
+from mwsed.inference.heavy_tails import NO_WEIGHTS, AxisWeights, axis_log_weight, linear_axes
 from mwsed.inference.likelihood import (
     Likelihood,
     flux_chi_square,
@@ -26,6 +26,7 @@ from mwsed.model.forward import LOG_MASS, ForwardModel
 from mwsed.model.interpolation import bracket
 from mwsed.model.joint_prior import MAX_SCORE, SCORE_STEP, SCORES, quantile, values_from_scores
 from mwsed.model.kernel import emit, new_workspace
+from mwsed.model.priors import Fixed, Histogram
 from mwsed.photometry.photometry import Photometry
 
 LN_10 = math.log(10)
@@ -100,7 +101,7 @@ def log_normal(scores: Array) -> Array:
 
 
 class Posterior:
-    """With `explicit`, every score is the prior's own, the mass too: the weight is the likelihood."""
+    """With `explicit`, all scores are the prior's own, so that the weight is the likelihood."""
 
     def __init__(
         self,
@@ -114,12 +115,14 @@ class Posterior:
         self.evaluations = 0
         self.likelihood = make_likelihood(photometry, error_floor)
         prior = forward.model.joint_prior
-        self._prior, self._axes = (prior.tables, NO_WEIGHTS) if explicit else straighten(prior)
+        self._prior, self._axes = (prior.tables, NO_WEIGHTS) if explicit else linear_axes(prior)
         self._projection = forward.band_projection(photometry.bands)
         self._workspace = new_workspace(self._projection)
         self._batches: dict[int, Batch] = {}
         masses = self._prior.quantiles[0]
-        centred = "log_mass" in forward.model.free and not explicit
+        # The map reads the prior as a smooth table, which would bridge a histogram's gaps.
+        smooth = not isinstance(forward.model.priors["log_mass"], Fixed | Histogram)
+        centred = smooth and not explicit
         self._mass_map = MassMap(masses, np.interp(CENTRES if centred else [], SCORES, masses))
 
     def log_weight(self, scores: Array) -> Array:

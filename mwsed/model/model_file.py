@@ -39,6 +39,10 @@ def load_model(model: str | Path | Model = "alpha") -> Model:
 @lru_cache(maxsize=16)
 def _parse(text: str, name: str, is_alpha: bool) -> Model:
     stated = tomllib.loads(text)
+    if not stated:
+        raise MwsedError("It states nothing. Add what is to differ from alpha, or name alpha.")
+    if "sfh" in stated:
+        stated["sfh"] = str(stated["sfh"]).lower()
     known = ("base", *SETTINGS, "priors")
     for key in stated.keys() - known:
         raise MwsedError(

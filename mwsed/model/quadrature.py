@@ -22,8 +22,8 @@ _TO_LAGRANGE = np.linalg.inv(legvander(_GAUSS, NODES - 1))
 
 # A segment spans at most one step of these wavelengths (Å), and no corner of the curve.
 BAND_STEPS = np.array([
-    50, 150, 240, 340, 470, 650, 920, 1300, 1750, 2020, 2300, 2750, 3900, CALZETTI_JOIN,
-    12_500, CALZETTI_END, 1e9,
+    50, 150, 240, 340, 470, 650, 920, 1300, 1750, 2020, 2300, 2750, 3900, 4900,
+    CALZETTI_JOIN, 12_500, CALZETTI_END, 1e9,
 ])  # fmt: skip
 # Absorbed energy needs less: errors count against the whole, not against the light that is left.
 ENERGY_STEPS = np.array([50, 500, 1000, 1850, 2500, CALZETTI_JOIN, CALZETTI_END, 1e9])

@@ -7,12 +7,12 @@ import numpy as np
 
 from mwsed.photometry.columns import BandColumns, listed
 from mwsed.photometry.measurements import Measurements
+from mwsed.photometry.photometry import NEARBY_REDSHIFT
 
 if TYPE_CHECKING:
     from mwsed.photometry.catalog import Catalog
 
 _BAD_ROWS_SHOWN = 5
-_NEARBY_REDSHIFT = 0.005  # here 300 km/s of a galaxy's own motion moves its mass by 0.16 dex
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
@@ -46,7 +46,7 @@ def describe_catalog(catalog: "Catalog") -> str:
         ]
     if nearby := _nearby_without_distance(catalog):
         lines.append(
-            f"Rows with z < {_NEARBY_REDSHIFT} and no distance: {nearby:,}. Their own motion can "
+            f"Rows with z < {NEARBY_REDSHIFT} and no distance: {nearby:,}. Their own motion can "
             "put the mass out by 0.15 dex or far more. Give distance_mpc."
         )
     if bad := catalog.bad_ids():
@@ -58,7 +58,7 @@ def describe_catalog(catalog: "Catalog") -> str:
 def _nearby_without_distance(catalog: "Catalog") -> int:
     if (z := catalog.redshift) is None:
         return 0
-    return int(((z > 0) & (z < _NEARBY_REDSHIFT) & np.isnan(catalog.distance_mpc)).sum())
+    return int(((z > 0) & (z < NEARBY_REDSHIFT) & np.isnan(catalog.distance_mpc)).sum())
 
 
 def _properties(catalog: "Catalog") -> list[list[str]]:

@@ -17,6 +17,7 @@ from mwsed.photometry.units import MAGNITUDES_PER_E_FOLD, UNIT_CHOICES, flux_uni
 
 MAX_REDSHIFT = 10.0
 MIN_REDSHIFT = -0.01  # 3,000 km/s of approach, beyond any galaxy's
+NEARBY_REDSHIFT = 0.005  # here 300 km/s of a galaxy's own motion moves its mass by 0.16 dex
 MIN_BANDS = 3  # measured ones, for a fit
 MAX_BANDS = 500
 

@@ -98,6 +98,20 @@ def test_bad_settings_are_named(mock_galaxy, settings, named):
         mwsed.fit(mock_galaxy, **settings)
 
 
+def test_a_distance_from_a_tiny_redshift_is_flagged(mock_galaxy):
+    near = dataclasses.replace(mock_galaxy, redshift=0.002)
+    assert "give distance_mpc" in mwsed.fit(near, effort=0.1).message
+    assert (
+        "distance" not in mwsed.fit(dataclasses.replace(near, distance_mpc=9), effort=0.1).message
+    )
+
+
+def test_a_histogram_prior_on_the_mass_keeps_its_gap(mock_galaxy):
+    gapped = {"prior": "histogram", "edges": [9, 10.2, 10.4, 11], "density": [1, 0, 1]}
+    mass = mwsed.fit(mock_galaxy, model=mwsed.load_model().with_priors(log_mass=gapped)).samples
+    assert not np.any(abs(mass["log_mass"] - 10.3) < 0.099)
+
+
 def test_a_result_is_stored_whole(mock_galaxy, tmp_path):
     model = mwsed.load_model().replace(sfh="continuity").with_priors(dust_ratio=Uniform(0, 2))
     cosmology = FlatLambdaCDM(H0=70, Om0=0.3)

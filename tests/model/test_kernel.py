@@ -19,6 +19,10 @@ from mwsed.model.priors import Normal, Uniform
 BANDS = (
     *("galex_FUV", "galex_NUV", "uvot_w2", "uvot_w1", "sdss_u0", "sdss_g0", "sdss_r0", "sdss_z0"),
     *("gaia_g", "subaru_suprimecam_ia505", "twomass_J", "twomass_Ks", "jwst_f150w2", "wise_w1"),
+    *(
+        "mpgeso_wfi_B_eso842",
+        "vista_vircam_Z",
+    ),
     *("jwst_f322w2", "spitzer_irac_ch4", "wise_w3", "spitzer_mips_24", "herschel_spire_500"),
 )
 ALPHA = mwsed.load_model("alpha")

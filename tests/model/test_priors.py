@@ -64,7 +64,7 @@ def test_named_models_survive_storage(name):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_model_file_changes_its_base(tmp_path, encoding):
     text = """
-        sfh = "continuity"
+        sfh = "Continuity"
         age_edges = [7.5, 8.5, 9.5]
         [priors]
         logzsol = -0.3
@@ -114,6 +114,7 @@ def test_a_model_file_changes_its_base(tmp_path, encoding):
             "no weight",
         ),
         ("[priors", "TOML"),
+        ("# to do", "states nothing"),
     ],
 )
 def test_mistakes_in_a_model_file_are_named(tmp_path, text, named):
