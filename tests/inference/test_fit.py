@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -160,3 +161,15 @@ def test_the_notebook_view_escapes_the_id(mock_result):
     page = dataclasses.replace(mock_result, photometry=photometry)._repr_html_()
     assert "&lt;b&gt;x: converged" in page
     assert "log_sfr" in page
+
+
+def test_a_result_of_format_1_still_opens(tmp_path):
+    # A made-up galaxy, cut to four walkers. Never write this file again.
+    result = mwsed.load(Path(__file__).with_name("result-format-1.h5"))
+    row = result.summary_row()
+    assert (row["id"], row["status"], result.model) == ("stored", "converged", mwsed.load_model())
+    assert [row["log_mass_p50"], row["log_sfr_p50"]] == pytest.approx(
+        [10.1041, -0.5034], abs=1e-4
+    )
+    assert result.photometry.upper_limit.tolist() == [False, False, False, True]
+    assert "stored" in mwsed.write_report(result, tmp_path).read_text(encoding="utf-8")
