@@ -135,7 +135,7 @@ def timed_command(*command: object, **environment: str) -> tuple[float, float]:
     if run.returncode:
         sys.exit(run.stderr)
     seconds, peak = map(float, run.stdout.split())
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def print_commands(cases: Iterable[tuple[str, str]], **environment: str) -> None:

@@ -30,14 +30,16 @@ class SegmentTables(NamedTuple):
 
 def single(light: Array) -> Array:
     """As the kernel holds light: float32, shifted, and without specks that would underflow."""
-    shifted = (light * RANGE_SHIFT).astype(np.float32, order="C")
+    shifted = np.multiply(light, RANGE_SHIFT, out=np.empty(light.shape, np.float32))
     shifted[np.abs(shifted) < 1e-20] = 0
     return shifted
 
 
 def with_line_pixels(spectra: Array) -> Array:
     """Extend [W, ...] with zeros to the source pixels."""
-    return np.concatenate([spectra, np.zeros((len(BALMER_LINES), *spectra.shape[1:]))])
+    extended = np.zeros((len(spectra) + len(BALMER_LINES), *spectra.shape[1:]))
+    extended[: len(spectra)] = spectra
+    return extended
 
 
 @lru_cache(maxsize=2)
@@ -48,8 +50,8 @@ def _energy_segments(grid: Grid) -> Segments:
 @lru_cache(maxsize=2)
 def _dust_sources(grid: Grid) -> tuple[Array, Array]:
     """The templates [W, Q·U·2], and their typical shape [W, 1]."""
-    templates = dust_templates(grid)[1]
-    typical = (templates / (frequency_widths(grid.wavelength) @ templates)).mean(axis=1)
+    templates = dust_templates(grid)
+    typical = templates @ (1 / (frequency_widths(grid.wavelength) @ templates))
     return with_line_pixels(templates), with_line_pixels(typical[:, None])
 
 

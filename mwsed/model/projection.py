@@ -8,7 +8,7 @@ import numpy as np
 from mwsed.arrays import Array
 from mwsed.grids.grid import Grid
 from mwsed.model.attenuation import attenuation_curves
-from mwsed.model.dust_emission import dust_templates
+from mwsed.model.dust_emission import qpah_nodes
 from mwsed.model.model import Model
 from mwsed.model.outputs import Outputs, SegmentTables, single, torus_sources
 from mwsed.model.populations import Populations
@@ -123,7 +123,7 @@ def assemble(model: Model, grid: Grid, slices: Sequence[Slice]) -> Projection:
         starts=np.array([np.searchsorted(view.output, outputs) for view in views], np.uint32),
         curves=by_node([attenuation_curves(view.nodes) for view in views]),
         is_energy=by_node([np.broadcast_to(v.output == 0, v.nodes.shape) for v in views])[:, 0],
-        dust_nodes=(dust_templates(grid)[0].astype(float), grid.dust_umin.astype(float)),
+        dust_nodes=(qpah_nodes(grid), grid.dust_umin.astype(float)),
         dust=stack([view.dust for view in views]),
         dust_shape=by_node([view.dust_shape for view in views])[:, 0],
         torus_depths=torus_sources(grid)[0] if "fagn" in model.priors else np.empty(0),
