@@ -1,4 +1,4 @@
-"""Checks the default fit against one at least 30 times longer, and against dynesty.
+"""Checks the default fit against one with 100 times the effort, and against dynesty.
 
 Usage: python benchmarks/accuracy.py longer|dynesty [--model NAME] [GALAXY]...
 By default it fits the Milky Way and five atlas galaxies. It prints the
