@@ -168,8 +168,6 @@ def test_a_result_of_format_1_still_opens(tmp_path):
     result = mwsed.load(Path(__file__).with_name("result-format-1.h5"))
     row = result.summary_row()
     assert (row["id"], row["status"], result.model) == ("stored", "converged", mwsed.load_model())
-    assert [row["log_mass_p50"], row["log_sfr_p50"]] == pytest.approx(
-        [10.1041, -0.5034], abs=1e-4
-    )
+    assert [row["log_mass_p50"], row["log_sfr_p50"]] == pytest.approx([10.1041, -0.5034], abs=1e-4)
     assert result.photometry.upper_limit.tolist() == [False, False, False, True]
     assert "stored" in mwsed.write_report(result, tmp_path).read_text(encoding="utf-8")
