@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import mwsed
@@ -36,14 +37,22 @@ def test_users_text_stays_text_and_a_bad_fit_says_so(mock_result, tmp_path):
     assert "Not converged" in page
 
 
-def test_page_follows_the_model(mock_galaxy, tmp_path):
+def made_up_torus(wavelength):
+    bump = 1e-14 * np.exp(-(np.log(wavelength / 2e5) ** 2))
+    return np.array([5.0, 150.0]), np.column_stack([bump, bump])
+
+
+def test_page_follows_the_model(mock_galaxy, grid, tmp_path, monkeypatch):
+    monkeypatch.setattr("mwsed.model.outputs.torus_templates", made_up_torus)
+    own_grid = replace(grid)  # templates are cached for each grid
     model = (
         mwsed.load_model("alpha")
         .replace(sfh="continuity", age_edges=(8.0, 9.0))
         .with_priors(redshift=Uniform(0.01, 0.05), fagn=LogUniform(1e-4, 1), agn_tau=20, logzsol=0)
     )
     page = page_of(
-        mwsed.fit(replace(mock_galaxy, redshift=None), model=model, effort=0.2), tmp_path
+        mwsed.fit(replace(mock_galaxy, redshift=None), model=model, grid=own_grid, effort=0.2),
+        tmp_path,
     )
     for fact in ("Redshift fitted", "logsfr_ratio_2", "fixed at 20", "Nenkova", "Leja et al. 2019"):
         assert fact in page
