@@ -1,6 +1,5 @@
 """Running one function on many items: in this process, on local cores, or on a Dask cluster."""
 
-import asyncio
 import logging
 import multiprocessing
 import operator
@@ -172,7 +171,8 @@ def _on_cluster(
     task: Callable[[Item], Value], items: Iterator[Item], scheduler: str
 ) -> Iterator[tuple[Item, Value | WorkerDied]]:
     """Dask itself gives a lost worker's tasks to the others."""
-    with _without_closing_tracebacks(), _connect(scheduler) as client:
+    client = _connect(scheduler)
+    with _without_closing_tracebacks(), client:
         from distributed import KilledWorker
         from distributed.client import ClosedClientError
 
@@ -206,17 +206,22 @@ def _on_cluster(
 
 @contextmanager
 def _without_closing_tracebacks() -> Iterator[None]:
-    """A client that has lost its scheduler logs the cancelling of its own coroutines."""
+    """A client that has lost its scheduler logs its closed connections and cancelled coroutines."""
 
     def is_news(record: logging.LogRecord) -> bool:
-        return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
+        return not record.exc_info  # a fault that matters also reaches us as an exception
 
-    logger = logging.getLogger("distributed.client")
-    logger.addFilter(is_news)
+    names = [
+        name for name in list(logging.root.manager.loggerDict) if name.startswith("distributed")
+    ]
+    loggers = [logging.getLogger(name) for name in names]
+    for logger in loggers:
+        logger.addFilter(is_news)
     try:
         yield
     finally:
-        logger.removeFilter(is_news)
+        for logger in loggers:
+            logger.removeFilter(is_news)
 
 
 def _connect(scheduler: str) -> Any:
